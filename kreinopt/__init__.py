@@ -1,0 +1,1 @@
+"""Learning from similarities that are not positive semi-definite."""
