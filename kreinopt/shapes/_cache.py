@@ -1,0 +1,71 @@
+"""The graphs of mesh files, kept on disk as gzipped JSON. gzip's checksum shows a damaged entry."""
+
+import gzip
+import hashlib
+import json
+import uuid
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kreinopt.shapes._reeb import ALGORITHM_VERSION, Tables
+
+
+class Entry(NamedTuple):
+    tables: dict[str, Tables]
+    left_out: str  # what reading the file warned of
+
+
+class GraphCache:
+    """A folder of entries for one choice of settings."""
+
+    def __init__(self, folder: Path, functions: tuple[str, ...], slices: int) -> None:
+        self.folder, self.functions = folder, functions
+        self.write_error: OSError | None = None
+        self._settings = hashlib.sha256(repr((ALGORITHM_VERSION, functions, slices)).encode())
+        # The source is part of the key, so that an edited function never meets the old one's graphs.
+        for source in sorted(Path(__file__).parent.glob("*.py")):
+            self._settings.update(source.read_bytes())
+
+    def key(self, content: bytes, suffix: str) -> str:
+        digest = self._settings.copy()
+        digest.update(suffix.encode())
+        digest.update(content)
+        return digest.hexdigest()
+
+    def load(self, key: str) -> Entry | None:
+        """The entry, or None if it is missing or damaged."""
+        try:
+            stored = json.loads(gzip.decompress(self._path(key).read_bytes()))[key]
+            tables = {name: _from_lists(*stored["tables"][name]) for name in self.functions}
+            return Entry(tables, stored["left_out"])
+        except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
+            return None
+
+    def store(self, key: str, entry: Entry) -> None:
+        """Write the entry whole or not at all. A failure is kept in `write_error`."""
+        text = json.dumps({key: entry._asdict()}, default=np.ndarray.tolist)
+        draft = self.folder / f"{uuid.uuid4().hex}.tmp"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(gzip.compress(text.encode(), compresslevel=1))
+            draft.replace(self._path(key))
+        except OSError as error:
+            self.write_error = error
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.json.gz"
+
+
+def _from_lists(nodes: dict[str, list], pairs: list, edges: dict[str, list]) -> Tables:
+    return Tables(
+        {name: np.array(column) for name, column in nodes.items()},
+        np.array(pairs, dtype=np.int64).reshape(-1, 2),
+        {name: np.array(column) for name, column in edges.items()},
+    )

@@ -1,0 +1,149 @@
+"""A mesh made ready for slicing: welded, of unit area, finely enough meshed, its touching parts linked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from kreinopt.errors import InputError
+from kreinopt.shapes._read import check_indexed
+from kreinopt.shapes._triangles import components, lengths, list_edges, split_edges, weld
+
+# The longest edge allowed, in roots of the area and in radii. Neither is a round number, so that no
+# regular mesh has edges on the threshold.
+LONGEST_EDGE, LONGEST_EDGE_IN_RADII = 0.0713, 0.2617
+MAX_ADDED_VERTICES = 15_000
+SPECK = 0.0213  # A loose part with less than this share of the largest one's area sets no scale.
+
+
+@dataclass(frozen=True)
+class Surface:
+    points: np.ndarray  # centred on the barycentre and scaled to unit area
+    faces: np.ndarray
+    edges: np.ndarray
+    opposite: np.ndarray  # for each corner of a face, the edge across from it
+    contacts: np.ndarray  # pairs of vertices where separate parts touch
+    normals: np.ndarray  # one a face, as long as its area
+    mass: np.ndarray  # area a vertex
+    is_regular: np.ndarray  # vertices on no border, contact or edge of three or more faces
+    is_major: np.ndarray  # vertices that are not on a speck
+    origin: np.ndarray  # points * unit + origin are the caller's coordinates
+    unit: float
+    vertex_number: np.ndarray  # for each of the caller's vertices, or -1 where it is in no face
+    values: np.ndarray | None  # the caller's own function
+
+
+def mesh_arrays(mesh: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Checked vertices and triangles of a `trimesh.Trimesh`, or of a pair of arrays."""
+    try:
+        vertices, faces = (mesh.vertices, mesh.faces) if hasattr(mesh, "faces") else mesh
+        vertices, faces = np.asarray(vertices, dtype=float), np.asarray(faces)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"expected a mesh from read_mesh or a pair (vertices, faces), not this {type(mesh).__name__}"
+        ) from None
+    if vertices.shape[1:] != (3,) or faces.shape[1:] != (3,) or faces.dtype.kind not in "iu":
+        raise InputError(
+            "a mesh needs vertices of shape (n, 3) and integer faces of shape (m, 3), "
+            f"not {vertices.shape} and {faces.dtype} {faces.shape}"
+        )
+    try:
+        check_indexed(vertices, faces.ravel(), np.full(len(faces), 3))
+    except InputError as error:
+        raise InputError(f"the mesh cannot be used: {error}") from None
+    return vertices, faces.astype(np.int64)
+
+
+def prepare(mesh: Any, values: Any = None) -> Surface:
+    given, faces = mesh_arrays(mesh)
+    vertices, faces, number = weld(given, faces)
+    if not len(faces):
+        raise InputError("the mesh has no area")
+    origin = vertices.mean(axis=0)
+    unit = np.abs(vertices - origin).max()
+    points = (vertices - origin) / unit
+    areas = lengths(_normals(points, faces))
+    if areas.sum() < 1e-12:
+        raise InputError("the mesh has no area")
+    mass = _vertex_mass(faces, areas, len(points)) / areas.sum()
+    centre, side = mass @ points, np.sqrt(areas.sum())
+    table = (points - centre) / side
+    radius = np.sqrt(mass @ (table**2).sum(axis=1))
+    if values is not None:
+        table = np.column_stack([table, _welded_values(values, number)])
+    table, faces, edges, opposite = _refine(table, faces, min(LONGEST_EDGE, LONGEST_EDGE_IN_RADII * radius))
+
+    points = np.ascontiguousarray(table[:, :3])
+    normals = _normals(points, faces)
+    mass = _vertex_mass(faces, lengths(normals), len(points))
+    part = components(len(points), edges)
+    contacts = _contacts(points, edges, part)
+    part = components(part.max() + 1, part[contacts])[part]
+    part_area = np.bincount(part, mass)
+    is_regular = np.ones(len(points), dtype=bool)
+    is_regular[edges[np.bincount(opposite.ravel()) != 2]] = is_regular[contacts] = False
+    return Surface(
+        points=points,
+        faces=faces,
+        edges=edges,
+        opposite=opposite,
+        contacts=contacts,
+        normals=normals,
+        mass=mass,
+        is_regular=is_regular,
+        is_major=(part_area >= SPECK * part_area.max())[part],
+        origin=origin + unit * centre,
+        unit=unit * side,
+        vertex_number=number,
+        values=None if values is None else table[:, 3].copy(),
+    )
+
+
+def _normals(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    first = points[faces[:, 0]]
+    return np.cross(points[faces[:, 1]] - first, points[faces[:, 2]] - first) / 2
+
+
+def _vertex_mass(faces: np.ndarray, areas: np.ndarray, n_vertices: int) -> np.ndarray:
+    return np.bincount(faces.ravel(), np.repeat(areas / 3, 3), n_vertices)
+
+
+def _welded_values(values: Any, number: np.ndarray) -> np.ndarray:
+    try:
+        values = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("function must be a name, or one number for each vertex") from None
+    if values.shape != number.shape:
+        raise InputError(f"function has shape {values.shape}, but the mesh has {len(number)} vertices")
+    used = number >= 0
+    bad = np.flatnonzero(used & ~np.isfinite(values))
+    if len(bad):
+        raise InputError(f"function is {values[bad[0]]} at vertex {bad[0]}")
+    return np.bincount(number[used], values[used]) / np.bincount(number[used])
+
+
+def _refine(table: np.ndarray, faces: np.ndarray, longest: float) -> tuple[np.ndarray, ...]:
+    """Halve long edges, longest first: a function is known only at vertices, and a box has just eight."""
+    budget = len(table) + MAX_ADDED_VERTICES
+    while True:
+        edges, opposite = list_edges(faces, len(table))
+        length = lengths(table[edges[:, 0], :3] - table[edges[:, 1], :3])
+        marked = length > max(longest, 0.4713 * length.max())
+        if not marked.any() or len(table) + marked.sum() > budget:
+            return table, faces, edges, opposite
+        table, faces = split_edges(table, faces, edges, opposite, marked)
+
+
+def _contacts(points: np.ndarray, edges: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """Vertices of different parts that are about as close as the mesh can tell: a chair's leg and seat."""
+    if not part.any():
+        return np.empty((0, 2), dtype=np.int64)
+    reach = np.zeros(len(points))
+    length = lengths(points[edges[:, 0]] - points[edges[:, 1]])
+    np.maximum.at(reach, edges.ravel(), np.repeat(0.6137 * length, 2))
+    distance, nearest = KDTree(points).query(points, k=min(17, len(points)))
+    # Neighbours that tie with the last one are left out, since numbering decides which of them were found.
+    reach = np.minimum(reach, distance[:, -1] * (1 - 1e-5))
+    rows, columns = np.nonzero((distance < reach[:, None]) & (part[nearest] != part[:, None]))
+    return np.column_stack([rows, nearest[rows, columns]]).astype(np.int64)
