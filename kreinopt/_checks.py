@@ -1,0 +1,86 @@
+"""Checks of arrays and settings whose errors name the cause and the place."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+import psutil
+from scipy import sparse
+
+from kreinopt.errors import InputError
+
+# Asymmetry, relative to the largest entry, that rounding in each precision explains.
+_ROUNDING = {np.dtype(np.float64): 1e-8, np.dtype(np.float32): 1e-5}
+_TILE = 256
+
+
+def as_floats(X: Any, what: str) -> np.ndarray:
+    """X as float32 or float64, copied only if need be."""
+    try:
+        values = X.toarray() if sparse.issparse(X) else np.asarray(X)
+        if values.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+    except ValueError as error:
+        raise InputError(f"{what} must be an array of real numbers: {error}") from error
+
+
+def require_finite(values: np.ndarray, what: str) -> None:
+    # A sum needs no temporary array, and is finite only if every entry is.
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(values.sum()):
+            return
+    bad = ~np.isfinite(values)
+    if bad.any():
+        place = np.unravel_index(bad.argmax(), values.shape)
+        where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column", "matrix"), place, strict=False))
+        found = "NaN" if np.isnan(values[place]) else "infinity"
+        raise InputError(f"{what} contains {found} at {where} ({bad.sum()} such entries in all).")
+
+
+def require_symmetric(values: np.ndarray) -> None:
+    """Refuse a matrix, or an (n, n, M) stack, that is further from symmetric than rounding explains."""
+    n = len(values)
+    stack = values.reshape(n, n, 1) if values.ndim == 2 else values
+    # Tiles stay in cache while they are read transposed. Most matrices are exactly symmetric.
+    tiles = [
+        (slice(i, i + _TILE), slice(j, j + _TILE)) for i in range(0, n, _TILE) for j in range(i, n, _TILE)
+    ]
+    allowed = None
+    for rows, columns in tiles:
+        difference = stack[rows, columns] - stack[columns, rows].swapaxes(0, 1)
+        if not difference.any():
+            continue
+        if allowed is None:
+            allowed = _ROUNDING[values.dtype] * np.maximum(stack.max(axis=(0, 1)), -stack.min(axis=(0, 1)))
+        excess = np.abs(difference, out=difference) - allowed
+        if excess.max() > 0:
+            i, j, m = np.unravel_index(excess.argmax(), excess.shape)
+            i, j = i + rows.start, j + columns.start
+            what = "The matrix" if values.ndim == 2 else f"Matrix {m} of the stack"
+            raise InputError(
+                f"{what} is not symmetric: entry ({i}, {j}) is {stack[i, j, m]:.10g} and entry ({j}, {i}) is "
+                f"{stack[j, i, m]:.10g}. To use (K + K.T) / 2, pass symmetrize=True. If these are features "
+                "and not similarities, name a kernel."
+            )
+
+
+def require_number(name: str, value: Any, *, zero: bool = False) -> None:
+    """Require a finite number above zero, or from zero on."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and np.isfinite(value) and (value > 0 or (zero and value == 0))):
+        raise InputError(f"{name} must be a finite number {'>= 0' if zero else '> 0'}, not {value!r}.")
+
+
+def require_count(name: str, value: Any) -> None:
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < 1:
+        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+
+
+def require_memory(n_bytes: float, what: str, advice: str) -> None:
+    available = psutil.virtual_memory().available
+    if n_bytes > available:
+        raise InputError(
+            f"{what} needs about {n_bytes / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB "
+            f"are available. {advice}"
+        )

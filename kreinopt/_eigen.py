@@ -1,0 +1,152 @@
+"""Eigenpairs of a symmetric matrix: all of them, or the largest in magnitude with a checked residual."""
+
+import numpy as np
+import scipy.linalg
+
+Pairs = tuple[np.ndarray, np.ndarray]
+
+_EPS = float(np.finfo(np.float64).eps)
+_PANEL = 256
+_SMALLEST_WORTH_PROBING = 800
+# Residuals allowed, relative to the largest eigenvalue.
+_LOW_RANK_RESIDUAL = 1e-11
+_LEADING_RESIDUAL = 1e-6
+
+
+def rank_cutoff(values: np.ndarray, size: int, dtype: np.dtype) -> float:
+    """Eigenvalues up to this size come from rounding the entries, or from the decomposition itself."""
+    largest = float(np.abs(values).max(initial=0.0))
+    return max(float(np.finfo(dtype).eps) * float(scipy.linalg.norm(values)), size * _EPS * largest)
+
+
+def all_pairs(matrix: np.ndarray) -> Pairs:
+    """The eigenpairs above the rank cut-off, by falling magnitude."""
+    # The transpose of a C-ordered copy is what LAPACK overwrites with no copy of its own.
+    work = np.array(matrix, dtype=np.float64, order="C").T
+    values, vectors = scipy.linalg.eigh(work, driver="evd", overwrite_a=True, check_finite=False)
+    order = _by_magnitude(values, rank_cutoff(values, len(matrix), matrix.dtype))
+    return values[order], vectors.T[order].T
+
+
+def low_rank_pairs(matrix: np.ndarray) -> Pairs | None:
+    """All that counts of a matrix of low numerical rank, or None as soon as it is clear that it is not one."""
+    n = len(matrix)
+    if n < _SMALLEST_WORTH_PROBING or not _sample_has_low_rank(matrix):
+        return None
+    space = _KrylovSpace(matrix, block=64)
+    while space.dimension + space.block <= n // 3:
+        escaped = space.grow()
+        allowed = max(_LOW_RANK_RESIDUAL, float(np.finfo(matrix.dtype).eps)) * space.norm
+        if escaped <= allowed and space.unexplained() <= allowed:
+            values, rotation = space.ritz_pairs()
+            kept = np.abs(values) > rank_cutoff(values, n, matrix.dtype)
+            return values[kept], space.basis @ rotation[:, kept]
+    return None
+
+
+def leading_pairs(matrix: np.ndarray, count: int, floor: float = 0.0) -> Pairs:
+    """The `count` eigenpairs of largest magnitude, less those under `floor`."""
+    n = len(matrix)
+    space = _KrylovSpace(matrix, block=int(np.clip(count, 16, 96)))
+    while space.dimension + 2 * space.block <= n:
+        space.grow()
+        if space.dimension < 3 * space.block:
+            continue
+        values, rotation = space.ritz_pairs()
+        cutoff = rank_cutoff(values, n, matrix.dtype)
+        wanted = min(count, int(np.sum(np.abs(values) > max(floor, cutoff))))
+        residuals = space.residuals(rotation[:, : wanted + 1])
+        converged = np.all(residuals[:wanted] <= _LEADING_RESIDUAL * space.norm)
+        if converged and wanted + space.block <= space.dimension:
+            # A Ritz value still on its way up could cross the floor.
+            settled = wanted == count or abs(values[wanted]) + residuals[wanted] <= max(floor, 2 * cutoff)
+            if settled or residuals[wanted] <= _LEADING_RESIDUAL * space.norm:
+                return values[:wanted], space.basis @ rotation[:, :wanted]
+    values, vectors = all_pairs(matrix)
+    wanted = min(count, int(np.sum(np.abs(values) > floor)))
+    return values[:wanted], vectors[:, :wanted].copy()
+
+
+def _by_magnitude(values: np.ndarray, cutoff: float) -> np.ndarray:
+    order = np.argsort(-np.abs(values), kind="stable")
+    return order[np.abs(values[order]) > cutoff]
+
+
+def _sample_has_low_rank(matrix: np.ndarray) -> bool:
+    """Judge by a sixth of the rows and columns, at under a hundredth of the cost of decomposing."""
+    rows = np.sort(np.random.default_rng(0).choice(len(matrix), len(matrix) // 6, replace=False))
+    values = np.abs(np.linalg.eigvalsh(matrix[np.ix_(rows, rows)].astype(np.float64)))
+    floor = max(_LOW_RANK_RESIDUAL * values.max(), rank_cutoff(values, len(rows), matrix.dtype))
+    return bool(np.sum(values > floor) < 0.9 * len(rows))
+
+
+def _multiply(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
+    if matrix.dtype == np.float64 and (matrix.flags.c_contiguous or matrix.flags.f_contiguous):
+        return matrix @ block
+    # BLAS would get a whole copy of a strided or float32 matrix. Panels of one triangle are enough.
+    product = np.empty_like(block)
+    for start in range(0, len(matrix), _PANEL):
+        stop = start + _PANEL
+        panel = np.array(matrix[start:stop, :stop], dtype=np.float64, order="C")
+        product[start:stop] = panel @ block[:stop]
+        product[:start] += panel[:, :start].T @ block[start:stop]
+    return product
+
+
+class _KrylovSpace:
+    """Block Lanczos with full reorthogonalisation, from a seeded random block."""
+
+    def __init__(self, matrix: np.ndarray, block: int) -> None:
+        self._matrix, self.block = matrix, block
+        self._random = np.random.default_rng(0)
+        self._store = np.empty((len(matrix), 0), order="F")
+        self._projection = np.empty((0, 0))
+        self._escaping = self._random.standard_normal((len(matrix), block))
+        self.dimension = 0
+        self.norm = 0.0
+
+    @property
+    def basis(self) -> np.ndarray:
+        return self._store[:, : self.dimension]
+
+    def grow(self) -> float:
+        """Add a block, and return the size of what its image leaves outside the space."""
+        old, new = self.dimension, self.dimension + self.block
+        fresh = self._orthonormal(self._escaping)
+        if new > self._store.shape[1]:
+            store = np.empty((len(fresh), new + max(old // 2, self.block)), order="F")
+            store[:, :old] = self.basis
+            self._store = store
+        self._store[:, old:new], self.dimension = fresh, new
+        image = _multiply(self._matrix, fresh)
+        overlap = self.basis.T @ image
+        self._projection = np.pad(self._projection, (0, self.block))
+        self._projection[:, old:], self._projection[old:, :] = overlap, overlap.T
+        self._escaping = image - self.basis @ overlap
+        self.norm = max(self.norm, float(np.linalg.norm(overlap, 2)))
+        return float(np.linalg.norm(self._escaping))
+
+    def ritz_pairs(self) -> Pairs:
+        values, rotation = np.linalg.eigh(self._projection)
+        order = _by_magnitude(values, -1.0)
+        return values[order], rotation[:, order]
+
+    def residuals(self, rotation: np.ndarray) -> np.ndarray:
+        """‖K q − θ q‖ of Ritz pairs. Only the image of the last block reaches outside the space."""
+        return np.linalg.norm(self._escaping @ rotation[-self.block :], axis=0)
+
+    def unexplained(self) -> float:
+        """A randomised estimate of the Frobenius norm of the part of the matrix outside the space."""
+        probes = 8
+        image = _multiply(self._matrix, self._random.standard_normal((len(self._matrix), probes)))
+        return float(np.linalg.norm(image - self.basis @ (self.basis.T @ image)) / np.sqrt(probes))
+
+    def _orthonormal(self, block: np.ndarray) -> np.ndarray:
+        # Noise far under the rank cut-off refills directions that have run out.
+        noise = _EPS * (self.norm or 1.0) / np.sqrt(len(block))
+        block = block + noise * self._random.standard_normal(block.shape)
+        block = block - self.basis @ (self.basis.T @ block)
+        block = scipy.linalg.qr(block, mode="economic", overwrite_a=True, check_finite=False)[0]
+        # The second pass starts from nearly orthonormal columns, where Cholesky is as good as QR.
+        block = block - self.basis @ (self.basis.T @ block)
+        return block @ np.linalg.inv(np.linalg.cholesky(block.T @ block)).T
