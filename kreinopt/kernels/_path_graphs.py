@@ -1,0 +1,222 @@
+"""From networkx graphs to checked arrays."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import networkx as nx
+import numpy as np
+
+from kreinopt.errors import InputError
+
+# A column that varies by less than this share of its size holds one value and rounding noise.
+_CONSTANT = 1e-13
+
+Place = Callable[[int], str]
+
+
+class Topology(NamedTuple):
+    """All graphs as one, with nodes and edges numbered through, and the attributes of each."""
+
+    node_counts: np.ndarray
+    edge_counts: np.ndarray
+    ends: np.ndarray
+    node_records: list[Mapping[Any, Any]]
+    edge_records: list[Mapping[Any, Any]]
+    node_place: Place
+    edge_place: Place
+
+
+def as_graphs(X: Any) -> list[nx.Graph]:
+    if isinstance(X, nx.Graph):
+        raise InputError("Expected a list of graphs, but got one graph. Write [graph].")
+    if isinstance(X, str | bytes | Mapping | set | frozenset) or not isinstance(X, Iterable):
+        raise InputError(f"Expected a list of networkx graphs, not a {type(X).__name__}.")
+    if len(shape := getattr(X, "shape", (0,))) != 1:
+        raise InputError(
+            f"Expected a list of networkx graphs, not an array of shape {shape}. (NumPy unpacks graphs of "
+            "equal size into their nodes: keep them in a list.)"
+        )
+    graphs = list(X)
+    if not graphs:
+        raise InputError("The list of graphs is empty.")
+    for index, graph in enumerate(graphs):
+        if not isinstance(graph, nx.Graph):
+            raise InputError(f"Sample {index} is a {type(graph).__name__}, not a networkx graph.")
+        if graph.is_directed():
+            raise InputError(
+                f"Graph {index} is directed, but paths are undirected. Use graph.to_undirected()."
+            )
+        if graph.is_multigraph():
+            raise InputError(f"Graph {index} is a multigraph. Merge parallel edges first: nx.Graph(graph).")
+        if len(graph) == 0:
+            raise InputError(f"Graph {index} has no node, so it has no path to compare. Leave it out.")
+    return graphs
+
+
+def read_topology(graphs: list[nx.Graph]) -> Topology:
+    """Self-loops are on no shortest path, so they are not read."""
+    names: list[Any] = []
+    ends: list[int] = []
+    edge_records: list[Mapping[Any, Any]] = []
+    node_records, edge_counts = [], []
+    for graph in graphs:
+        number = {node: index for index, node in enumerate(graph, len(names))}
+        names += number
+        node_records += [record for _, record in graph.nodes(data=True)]
+        before = len(edge_records)
+        for node, neighbours in graph.adjacency():
+            tail = number[node]
+            for neighbour, record in neighbours.items():
+                if (head := number[neighbour]) > tail:
+                    ends += (tail, head)
+                    edge_records.append(record)
+        edge_counts.append(len(edge_records) - before)
+    node_counts = np.array([len(graph) for graph in graphs])
+
+    def graph_of(node: int) -> int:
+        return int(np.searchsorted(np.cumsum(node_counts), node, side="right"))
+
+    def node_place(node: int) -> str:
+        return f"node {names[node]!r} of graph {graph_of(node)}"
+
+    def edge_place(edge: int) -> str:
+        tail, head = ends[2 * edge : 2 * edge + 2]
+        return f"edge ({names[tail]!r}, {names[head]!r}) of graph {graph_of(tail)}"
+
+    pairs = np.array(ends, dtype=np.intp).reshape(-1, 2)
+    return Topology(
+        node_counts, np.array(edge_counts), pairs, node_records, edge_records, node_place, edge_place
+    )
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How nodes, or edges, become rows: a code for their labels if any are named, then their attributes."""
+
+    labels: tuple[Hashable, ...]
+    attrs: tuple[Hashable, ...]
+    codes: dict[tuple[Hashable, ...], int]
+    sizes: tuple[int, ...] | None = None  # numbers in each attribute; None until one was seen
+    units: tuple[float, ...] | None = None  # what a width of 1 means in each column; None for 1
+
+    @property
+    def n_columns(self) -> int:
+        return bool(self.labels) + sum(self.sizes or ())
+
+    def encode(self, records: list[Mapping[Any, Any]], place: Place) -> tuple[np.ndarray, Self]:
+        """The rows, and a copy of this encoding that knows the labels and sizes met in them."""
+        if not records:
+            return np.empty((0, self.n_columns)), self
+        codes = dict(self.codes)
+        columns = [_label_codes(records, self.labels, codes, place)] if self.labels else []
+        expected = self.sizes or (None,) * len(self.attrs)
+        numbers = [
+            _numbers(_column(records, name, place), name, size, place)
+            for name, size in zip(self.attrs, expected, strict=True)
+        ]
+        rows = np.column_stack([np.empty((len(records), 0)), *columns, *numbers])
+        return rows, replace(self, codes=codes, sizes=tuple(block.shape[1] for block in numbers))
+
+    def with_units(self, rows: np.ndarray, scale: str | None) -> Self:
+        """Units in which two random rows are at a mean squared distance of 2."""
+        numbers = rows[:, bool(self.labels) :]
+        if scale is None or numbers.size == 0:
+            return self
+        size = np.abs(numbers).max(axis=0)
+        size[size == 0] = 1.0
+        spread = (numbers / size).std(axis=0)
+        varies = spread > _CONSTANT
+        if scale == "columns":
+            units = np.where(varies, spread * math.sqrt(varies.sum()), 1.0) * size
+        else:
+            units = np.full(len(size), math.hypot(*(spread * size)[varies]) or size.max())
+        return replace(self, units=tuple(units.tolist()))
+
+    def inverse_widths(self, sigma: float) -> np.ndarray:
+        """Factors on the columns' differences, whose squares then add up to −log of the kernel."""
+        units = np.array(self.units or (1.0,) * sum(self.sizes or ()))
+        with np.errstate(over="ignore", divide="ignore"):
+            inverse = np.clip(1.0 / (math.sqrt(2.0) * sigma * units), 1e-308, 1e308)
+        # Unequal labels are infinitely far apart: the square overflows.
+        return np.concatenate([[1e200] * bool(self.labels), inverse])
+
+
+def _column(records: list[Mapping[Any, Any]], name: Hashable, place: Place) -> list[Any]:
+    try:
+        return [record[name] for record in records]
+    except KeyError:
+        index = next(index for index, record in enumerate(records) if name not in record)
+        present = ", ".join(map(repr, records[index])) or "none"
+        raise InputError(f"The attribute {name!r} is missing on {place(index)}. It has: {present}.") from None
+
+
+def _label_codes(
+    records: list[Mapping[Any, Any]], names: tuple[Hashable, ...], codes: dict[Any, int], place: Place
+) -> np.ndarray:
+    found = []
+    for index, labels in enumerate(zip(*(_column(records, name, place) for name in names), strict=True)):
+        try:
+            code = codes.get(labels)
+        except TypeError:
+            code = None
+        if code is None:
+            for name, label in zip(names, labels, strict=True):
+                if not _is_label(label):
+                    raise InputError(
+                        f"The label {name!r} on {place(index)} is {label!r}. A label must be hashable (text, "
+                        "a number, a tuple) and not NaN; measurements belong in node_attrs or edge_attrs."
+                    )
+            code = codes[labels] = len(codes)
+        found.append(code)
+    return np.array(found, dtype=float)
+
+
+def _is_label(label: Any) -> bool:
+    try:
+        hash(label)
+        return all(map(_is_label, label)) if isinstance(label, tuple) else bool(label == label)
+    except TypeError:
+        return False
+
+
+def _as_reals(value: Any) -> np.ndarray | None:
+    try:
+        array = np.asarray(value)
+        if array.dtype == object:
+            # Fractions and decimals pass. Adding 0 refuses text and None, which NumPy would convert.
+            return np.asarray(array + 0, dtype=float)
+        return array.astype(float, casting="same_kind")
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _numbers(values: list[Any], name: Hashable, size: int | None, place: Place) -> np.ndarray:
+    block = _as_reals(values)
+    if block is None or block.size == 0 or size not in (None, block[0].size):
+        block = _numbers_one_by_one(values, name, size, place)
+    block = block.reshape(len(values), -1)
+    if not (finite := np.isfinite(block).all(axis=1)).all():
+        index = int(finite.argmin())
+        raise InputError(f"The attribute {name!r} on {place(index)} has NaN or infinity: {values[index]!r}.")
+    return block
+
+
+def _numbers_one_by_one(values: list[Any], name: Hashable, size: int | None, place: Place) -> np.ndarray:
+    origin = place(0) if size is None else "the training graphs"
+    rows = []
+    for index, value in enumerate(values):
+        row = _as_reals(value)
+        if row is None or row.size == 0:
+            raise InputError(
+                f"The attribute {name!r} on {place(index)} is {value!r}, not a real number or a vector of "
+                "them. Categories belong in node_labels or edge_labels."
+            )
+        size = size or row.size
+        if row.size != size:
+            raise InputError(
+                f"The attribute {name!r} has length {row.size} on {place(index)}, but {size} on {origin}."
+            )
+        rows.append(row.ravel())
+    return np.array(rows)
