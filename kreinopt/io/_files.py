@@ -1,0 +1,85 @@
+"""Opening users' files within a size limit, with errors that name the file."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import prod
+from pathlib import Path
+from typing import IO, Any
+
+from kreinopt.errors import InputError
+
+MAX_LINES = 5_000_000
+MAX_LINE_BYTES = 2**26
+_BLOCK = 2**20
+
+
+class FileError(InputError):
+    """An InputError whose message already names its file."""
+
+
+@contextmanager
+def reading(source: object, *damage: type[Exception]) -> Iterator[None]:
+    """Put the file's name before every error. `damage` is what a library raises for a malformed file."""
+    failures: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, *damage)
+    try:
+        yield
+    except FileError:
+        raise
+    except InputError as error:
+        raise FileError(f"{source}: {error}") from None
+    except UnicodeDecodeError:
+        raise FileError(f"{source}: it is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')") from None
+    except failures as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or of another format ({error})"
+        raise FileError(f"{source}: {cause}") from None
+
+
+def format_of(path: Path) -> str:
+    """The suffix that names the format, such as ".csv" for "K.CSV.gz"."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem_of(path: Path) -> str:
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
+def check_bytes(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise InputError(f"{what} takes more than the limit of {limit:,} bytes, which max_bytes sets")
+
+
+def check_shape(shape: tuple[int, ...], limit: int) -> None:
+    check_bytes(8 * prod(map(int, shape)), limit, f"an array of shape {tuple(map(int, shape))}")
+
+
+def _open(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def open_bytes(path: Path, limit: int) -> IO[bytes]:
+    """The file's content, unpacked if it is gzipped. A packed file is measured before any of it is kept."""
+    check_bytes(path.stat().st_size, limit, "the file")
+    if not path.stat().st_size:
+        raise InputError("it is empty")
+    if path.suffix.lower() == ".gz":
+        with _open(path) as file:
+            check_bytes(file.seek(limit + 1), limit, "unpacked, the file")
+    return _open(path)
+
+
+def open_text(path: Path, limit: int) -> IO[str]:
+    """Like `open_bytes`, and limited in lines too, which cost far more memory than their bytes."""
+    lines = unbroken = 0
+    with open_bytes(path, limit) as file:
+        while block := file.read(_BLOCK):
+            breaks = max(block.count(b"\n"), block.count(b"\r"))
+            lines, unbroken = lines + breaks, 0 if breaks else unbroken + len(block)
+            if lines > MAX_LINES or unbroken > MAX_LINE_BYTES:
+                raise InputError(
+                    f"it is past the limit for text of {MAX_LINES:,} lines of {MAX_LINE_BYTES:,} bytes; "
+                    "save large data as .npy"
+                )
+    return io.TextIOWrapper(_open(path), encoding="utf-8-sig")

@@ -1,0 +1,120 @@
+"""Sample names and labels as text, and matching one list of names to another."""
+
+import re
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.io._records import Names
+
+INTEGER = re.compile(r"[+-]?[0-9]+")
+_LABEL_WORD = re.compile(
+    r"y|(.*[\W_])?(labels?|class(es)?|targets?|category|group|species)([\W_]?(name|id))?", re.IGNORECASE
+)
+_NAME_WORD = re.compile(
+    r"(.*[\W_])?(ids?|(row|file|sample)?names?|samples?|index|rows?|files?)|unnamed: 0", re.IGNORECASE
+)
+
+
+def is_label_word(title: str) -> bool:
+    return bool(_LABEL_WORD.fullmatch(title))
+
+
+def is_name_word(title: str) -> bool:
+    return bool(_NAME_WORD.fullmatch(title)) and not is_label_word(title)
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    shown = [repr(str(item)[:60]) for item in items]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+
+
+def as_names(values: Iterable[object]) -> Names:
+    return tuple(str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values)
+
+
+def as_labels(values: Sequence[str] | np.ndarray) -> np.ndarray:
+    """Labels as written. They become integers only where that loses nothing, so "007" and "NA" stay text."""
+    labels = np.asarray(values).ravel()
+    if labels.dtype.kind == "O":
+        labels = np.array(["" if v is None or v != v else v for v in labels.tolist()])
+    if labels.dtype.kind == "U":
+        distinct = set(labels.tolist())
+        if "" in distinct:
+            raise InputError(f"sample {np.flatnonzero(labels == '')[0] + 1} has no label")
+        if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in distinct):
+            return labels.astype(np.int64)
+        # numpy.savetxt and MATLAB's `save -ascii` print whole numbers in this way.
+        if not all(re.fullmatch(r"-?[0-9]\.[0-9]{6,}e[+-][0-9]+", label) for label in distinct):
+            return labels
+        labels = labels.astype(float)
+    if labels.dtype.kind not in "biuf":
+        raise InputError(f"labels must be text or real numbers, not {labels.dtype}")
+    if not np.isfinite(labels).all():
+        raise InputError(f"sample {np.flatnonzero(~np.isfinite(labels))[0] + 1} has no label")
+    whole = labels.dtype.kind != "b" and (labels % 1 == 0).all() and (np.abs(labels) < 2.0**62).all()
+    return labels.astype(np.int64) if whole else labels
+
+
+def are_counters(names: Sequence[str]) -> bool:
+    """Whether these are the numbers that pandas, R, MATLAB or Excel put where there are no names."""
+    first = re.fullmatch(r"(V|X|Var|Column ?|)([01])", names[0])
+    return first is not None and all(
+        name == f"{first[1]}{number}" for number, name in enumerate(names, int(first[2]))
+    )
+
+
+def check_distinct(names: Sequence[str], what: str) -> None:
+    if "" in names:
+        raise InputError(f"{what} have an empty name at position {names.index('') + 1}")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{what} have repeated names: {listing(repeated)}")
+
+
+def _loose(name: str) -> str:
+    """What is left of a name in any letter case, after R or MATLAB has made an identifier of it."""
+    return re.sub(r"^x(?=[\d_])", "", re.sub(r"\W", "_", unicodedata.normalize("NFC", name).casefold()))
+
+
+def find_order(names: Sequence[str], wanted: Sequence[str]) -> np.ndarray | None:
+    """The position in `names` of each wanted name, if the two correspond one to one."""
+    if len(names) == len(wanted):
+        for spelling in (str, _loose):
+            place = {spelling(name): position for position, name in enumerate(names)}
+            if len(place) == len(names) and place.keys() == set(map(spelling, wanted)):
+                return np.array([place[spelling(name)] for name in wanted])
+    return None
+
+
+def only_numbered(names: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether `names` merely count, with no bearing on `others`."""
+    return are_counters(names) and (are_counters(others) or set(names).isdisjoint(others))
+
+
+def match_names(names: Names | None, wanted: Names | None, what: str, whose: str) -> np.ndarray | slice:
+    """The index that puts `what` into the order of `whose`: by name, or as they stand if either has none."""
+    if names is None or wanted is None:
+        return slice(None)
+    check_distinct(names, what)
+    if (order := find_order(names, wanted)) is not None:
+        return slice(None) if (np.diff(order) == 1).all() else order
+    if len(names) == len(wanted) and (only_numbered(names, wanted) or only_numbered(wanted, names)):
+        if not (are_counters(names) and are_counters(wanted)):
+            warnings.warn(
+                f"{what} ({listing(names, 2)}) are matched to {whose} ({listing(wanted, 2)}) by position, "
+                "because one side is only numbered",
+                DataWarning,
+                stacklevel=2,
+            )
+        return slice(None)
+    present, expected = set(names), set(wanted)
+    faults = {
+        "missing": [name for name in wanted if name not in present],
+        "extra": [name for name in names if name not in expected],
+    }
+    report = "; ".join(f"{fault}: {listing(found)}" for fault, found in faults.items() if found)
+    raise InputError(f"{what} do not match {whose} by name; {report}")

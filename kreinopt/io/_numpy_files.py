@@ -1,0 +1,55 @@
+"""The arrays of .npy and .npz files. Shapes are checked before any data is read, and nothing is unpickled."""
+
+import warnings
+import zipfile
+from math import prod
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.io._files import check_bytes, open_bytes, reading
+
+_PICKLED = "holds Python objects, which are not read because a pickle can run code; save text with dtype=str"
+
+
+def _read_array(file: IO[bytes], limit: int) -> np.ndarray | None:
+    npy = np.lib.format
+    first_version = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(file)
+    if dtype.hasobject:
+        return None
+    check_bytes(prod(shape) * max(dtype.itemsize, 8), limit, f"an array of shape {shape}")
+    file.seek(0)
+    array = npy.read_array(file, allow_pickle=False)
+    return np.char.decode(array, "utf-8") if dtype.kind == "S" else array
+
+
+def read_npy(path: Path, limit: int) -> dict[str, Any]:
+    with reading(path, ValueError, TokenError, SyntaxError), open_bytes(path, limit) as file:
+        if (array := _read_array(file, limit)) is None:
+            raise InputError(f"it {_PICKLED}")
+    return {"": array}
+
+
+def read_npz(path: Path, limit: int) -> dict[str, Any]:
+    damage = (ValueError, TokenError, SyntaxError, KeyError, RuntimeError, zipfile.BadZipFile)
+    with reading(path, *damage), open_bytes(path, limit) as file, zipfile.ZipFile(file) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()), limit, "unpacked, the file")
+        arrays: dict[str, Any] = {}
+        for member in archive.namelist():
+            with archive.open(member) as stream:
+                arrays[member.removesuffix(".npy")] = _read_array(stream, limit)
+        for name in [name for name, array in arrays.items() if array is None]:
+            if all(array is None for array in arrays.values()):
+                raise InputError(f"{name!r} {_PICKLED}")
+            warnings.warn(f"{path}: {name!r} is left out: it {_PICKLED}", DataWarning, stacklevel=2)
+            del arrays[name]
+        if {"format", "shape", "data"} <= arrays.keys():
+            from scipy.sparse import load_npz
+
+            file.seek(0)
+            return {"": load_npz(file)}
+    return arrays

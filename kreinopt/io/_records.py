@@ -1,0 +1,89 @@
+"""What the readers take and return."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from kreinopt.errors import InputError
+
+PathLike = str | os.PathLike[str]
+Names = tuple[str, ...]
+Kind = Literal["matrix", "stack", "graphs", "meshes"]
+
+MAX_BYTES = 2**31
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """What a file may leave open. With None, the reader decides from the file or asks for the option."""
+
+    key: str | None = None  # the matrix's variable in a .mat or .npz file; "A,B" makes a stack
+    labels_key: str | None = None  # the labels' variable, column or graph attribute
+    delimiter: str | None = None  # " " stands for any run of blanks
+    decimal: str | None = None
+    header: bool | None = None
+    row_names: bool | None = None
+    diagonal: float | Literal["included"] | None = None  # of a triangle or a condensed vector
+    dissimilarity: bool = False  # a diagonal is then zero, which tells whether a triangle has one
+    max_bytes: int = MAX_BYTES
+
+    def __post_init__(self) -> None:
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise InputError(f"delimiter must be one character and no quote, not {self.delimiter!r}")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        if self.diagonal not in (None, "included") and (
+            isinstance(self.diagonal, str) or not np.isfinite(self.diagonal)
+        ):
+            raise InputError(f"diagonal must be a finite number or 'included', not {self.diagonal!r}")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the caller knows of a matrix before it is read."""
+
+    n_columns: int | None = None  # set for a test matrix: the number of training samples
+    column_names: Names | None = None
+    labels: bool = True  # whether to look for labels among a file's variables
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Numbers, of shape (rows, columns) or (rows, columns, views), with what the file says about them."""
+
+    values: np.ndarray
+    row_names: Names | None = None
+    column_names: Names | None = None
+    labels: np.ndarray | None = None
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+
+@dataclass(frozen=True)
+class GraphAttributes:
+    """Names of the discrete (`labels`) and continuous (`attrs`) attributes, as `BagOfPaths` takes them."""
+
+    node_labels: Names = ()
+    node_attrs: Names = ()
+    edge_labels: Names = ()
+    edge_attrs: Names = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Samples in one order. `data` is an array (matrix, stack), networkx graphs, or the paths of meshes."""
+
+    kind: Kind
+    data: Any
+    names: Names | None = None
+    labels: np.ndarray | None = None
+    split: np.ndarray | None = None  # "train", "valid" or "test" for each sample
+    parents: dict[str, str] = field(default_factory=dict)  # a class's parent, for classes that have one
+    attributes: GraphAttributes = GraphAttributes()
+    views: Names = ()  # where each matrix comes from
+
+    def __len__(self) -> int:
+        return len(self.data)

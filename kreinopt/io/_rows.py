@@ -1,0 +1,96 @@
+"""Delimited text as rows of cells."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from kreinopt.errors import InputError
+from kreinopt.io._files import format_of, open_text
+
+JOINT = "\x1f"
+FORMULA = re.compile(r"'*\s*[=+\-@]")
+_QUOTED = re.compile(r'"[^"]*"')
+_NEEDS_EXPORT = {".xlsx", ".xls", ".xlsm", ".ods", ".numbers", ".rds", ".rdata", ".rda", ".parquet", ".zip"}
+_PICKLES = {".pkl", ".pickle", ".joblib", ".pt"}
+
+
+class Row(NamedTuple):
+    """A row without its trailing empty cells. They are kept joined: a string a cell takes 3 x the memory."""
+
+    line: int
+    text: str
+    width: int
+
+    @property
+    def cells(self) -> list[str]:
+        return [cell.strip() for cell in self.text.split(JOINT)]
+
+    def cell(self, column: int) -> str:
+        if column >= self.width:
+            return ""
+        if column == self.width - 1:
+            return self.text.rpartition(JOINT)[2].strip()
+        return self.text.split(JOINT, column + 1)[column].strip()
+
+
+class Table(NamedTuple):
+    rows: list[Row]
+    delimiter: str
+    margin: int  # empty columns on the left, which the rows no longer hold
+
+
+def unescaped(cell: str) -> str:
+    """A name or label without the apostrophe that keeps a spreadsheet from running it as a formula."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def _delimiter_of(lines: list[str]) -> str:
+    """The mark that most lines have. Tabs and semicolons come first, since a comma may be a decimal one."""
+    bare = [_QUOTED.sub("q", line[:2000]) for line in lines if line.strip()]
+    bare = [line for line in bare if not line.startswith("#")] or bare
+    bare = bare[len(bare) // 2 :] if len(bare) > 3 else bare[-1:]  # titles stand at the top
+    for mark in "\t;|,":
+        having = [line for line in bare if mark in line]
+        if 2 * len(having) >= len(bare) and having:
+            spaced = mark == "," and all(re.search(r"\d,\d+(e.\d+)? +-?\d", line) for line in having)
+            return " " if spaced and not any(re.search(r",\d+[,.]", line) for line in having) else mark
+    return " "
+
+
+def _split(lines: Iterator[str], delimiter: str) -> Iterator[Row]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            while cells and not cells[-1].strip():
+                cells.pop()
+            if cells:
+                yield Row(reader.line_num, JOINT.join(cells), len(cells))
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num} has an unclosed quote or is no table ({error})") from None
+
+
+def read_table(path: Path, delimiter: str | None, limit: int) -> Table:
+    """The rows that are not empty."""
+    if format_of(path) in _NEEDS_EXPORT:
+        raise InputError(f"{format_of(path)} files are not read; save the table as CSV")
+    if format_of(path) in _PICKLES:
+        raise InputError("pickles are not read, because they can run code; save the data as .npz or CSV")
+    with open_text(path, limit) as file:
+        top = list(islice(file, 60))
+        if any("\0" in line for line in top):
+            raise InputError("it is not UTF-8 text, nor named .npy, .npz or .mat")
+        if top and (declared := re.fullmatch(r"sep=(.)\n", top[0], re.IGNORECASE)):
+            delimiter, top[0] = delimiter or declared[1], "\n"
+        delimiter = delimiter or _delimiter_of(top)
+        rows = list(_split(chain(top, file), delimiter))
+    if not rows:
+        raise InputError("it is empty")
+    margin = min(len(row.text) - len(row.text.lstrip(JOINT)) for row in rows)
+    if margin:
+        rows = [Row(row.line, row.text[margin:], row.width - margin) for row in rows]
+    return Table(rows, delimiter, margin)

@@ -1,0 +1,118 @@
+"""Square matrices from condensed vectors and triangles, and symmetry that rounding has spoilt."""
+
+import warnings
+from math import isqrt
+
+import numpy as np
+
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.io._files import check_shape
+from kreinopt.io._records import ReadOptions
+
+# Single precision explains this much asymmetry, and a file need not say that it was computed so.
+_NOISE = 1e-5
+# With a last digit above this share of the largest entry, as in counts or ratings, a difference is data.
+_COARSEST_DIGIT = 0.02
+
+
+def condensed_side(length: int) -> int | None:
+    """The n for which a vector of this length holds n (n - 1) / 2 pairs."""
+    side = (1 + isqrt(1 + 8 * length)) // 2
+    return side if length >= 3 and side * (side - 1) == 2 * length else None
+
+
+def from_condensed(vector: np.ndarray, options: ReadOptions) -> np.ndarray:
+    """The matrix of a vector in the order of `pdist` (SciPy, MATLAB) and of R's `dist`."""
+    from scipy.spatial.distance import squareform
+
+    side = condensed_side(len(vector))
+    if side is None:
+        raise InputError(
+            f"it holds a vector of {len(vector):,} numbers, which is neither a matrix nor a condensed one "
+            "of length n (n - 1) / 2"
+        )
+    check_shape((side, side), options.max_bytes)
+    values = squareform(vector, checks=False)
+    if options.diagonal == "included":
+        return _mirrored(values[:-1, 1:].T)
+    np.fill_diagonal(values, options.diagonal or 0.0)
+    return values
+
+
+def _mirrored(lower: np.ndarray) -> np.ndarray:
+    return np.where(np.tri(len(lower), dtype=bool), lower, lower.T)
+
+
+def _has_diagonal(values: np.ndarray, options: ReadOptions) -> bool:
+    """Whether the long side of a triangle without names is the diagonal, or already the next entries."""
+    if options.diagonal is not None:
+        return options.diagonal == "included"
+    edge = np.diag(values)
+    if options.dissimilarity:
+        return not edge.any()
+    if np.ptp(edge) == 0 or values.min() < 0 or (values <= np.maximum.outer(edge, edge)).mean() > 0.95:
+        return True
+    raise InputError(
+        "it holds a triangle without names, which may or may not have its diagonal; "
+        "set the option diagonal to 'included', or to the missing value (0 for distances)"
+    )
+
+
+def from_triangle(values: np.ndarray, options: ReadOptions, named: bool) -> np.ndarray | None:
+    """The symmetric matrix, if one triangle is complete and the other is all NaN."""
+    below = np.tri(len(values), k=-1, dtype=bool)
+    for lower in (values, values.T):
+        if len(values) < 2 or not (np.isnan(lower.T[below]).all() and np.isfinite(lower[below]).all()):
+            continue
+        full = _mirrored(lower)
+        if np.isnan(np.diag(full)).all() and options.diagonal != "included":
+            np.fill_diagonal(full, options.diagonal or 0.0)
+        elif not np.isfinite(np.diag(full)).all():
+            return None
+        elif not named and not _has_diagonal(full, options):
+            wider = np.pad(lower, ((1, 0), (0, 1)))
+            full = _mirrored(wider)
+            np.fill_diagonal(full, options.diagonal or 0.0)
+        return full
+    return None
+
+
+def _last_digit(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """The unit of the last printed digit at some entries, for fixed decimals or significant digits."""
+    sample = np.abs(values[:: max(1, len(values) // 200)].astype(float))
+    sample = sample[sample > 0]
+
+    def leading(sizes: np.ndarray) -> np.ndarray:
+        return 10.0 ** np.floor(np.log10(sizes))
+
+    def unit(sizes: np.ndarray) -> float:
+        for digits in range(8):
+            shifted = sizes * 10.0**digits
+            if np.allclose(shifted, np.rint(shifted), rtol=4 * np.finfo(values.dtype).eps, atol=0):
+                return 10.0**-digits
+        return 0.0
+
+    sizes = np.maximum(np.abs(values[where]), np.abs(values.T[where]))
+    return np.maximum(unit(sample), unit(sample / leading(sample)) * leading(sizes))
+
+
+def symmetric_if_meant(values: np.ndarray, source: object) -> np.ndarray:
+    """A square matrix made symmetric if rounding explains all of its asymmetry or one triangle is zero."""
+    if np.array_equal(values, values.T):
+        return values
+    for lower in (values, values.T):
+        if len(values) > 2 and not np.triu(lower, 1).any():
+            message = f"{source}: one triangle is all zero, so it was filled from the other"
+            warnings.warn(message, DataWarning, stacklevel=2)
+            return _mirrored(lower)
+    sizes = np.abs(values)
+    largest = sizes.max()
+    np.fill_diagonal(sizes, 0)
+    noise = _NOISE * sizes.max()
+    gaps = np.abs(values - values.T, out=sizes)
+    if gaps.max() > _COARSEST_DIGIT * largest:
+        return values
+    wide = gaps > noise
+    if wide.any() and (gaps[wide] > _last_digit(values, wide) + noise).any():
+        return values
+    return (values + values.T) / 2
