@@ -1,10 +1,11 @@
 """Two-class problems in the plane, of the kinds behind figure 1 of Loosli (2016)."""
 
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from kreinopt._checks import require_number
 from kreinopt.errors import InputError
 
 Seed = int | np.random.RandomState | None
@@ -86,6 +87,5 @@ def _balanced_labels(n_samples: int, rng: np.random.RandomState) -> np.ndarray:
 
 
 def _blurred(X: np.ndarray, noise: float, rng: np.random.RandomState) -> np.ndarray:
-    if not isinstance(noise, Real) or not 0 <= noise < np.inf:
-        raise InputError(f"noise must be a finite number of at least 0, not {noise!r}.")
+    require_number("noise", noise, zero=True)
     return X + noise * rng.standard_normal(X.shape)
