@@ -285,7 +285,7 @@ def _require_positive(diagonal: np.ndarray, scale: Scale | None) -> None:
             if scale == "mean_diagonal" and values.mean() <= 0:
                 raise InputError(
                     f"The mean self-similarity is {values.mean():.4g}, so the matrix cannot be scaled by it. "
-                    "Leave it unscaled or, if it holds distances, double-centre it."
+                    "Leave it unscaled (in a View, scale=None) or, if it holds distances, double-centre it."
                 )
             if scale == "diagonal" and values.min() <= 0:
                 raise InputError(

@@ -112,6 +112,7 @@ class View(TransformerMixin, BaseEstimator):
         self.mean_: Any = None
         self.deviation_: Any = None
         self.kept_: Any = None
+        self.column_names_ = _column_names(X)
         self.transformer_: Any = self._new_transformer()
         self.rescaler_: Any = self._new_rescaler()
         if self.standardize:
@@ -138,6 +139,9 @@ class View(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """The (n_test, n) similarities of new samples to the training samples."""
         check_is_fitted(self, "n_samples_fit_")
+        for found, known in zip(_column_names(X), self.column_names_, strict=False):
+            if found != known:
+                raise InputError(f"Column {found!r} stands where {known!r} stood in training.")
         X = self._prepared(X)
         if self._is_precomputed:
             raw = X
@@ -273,7 +277,7 @@ class View(TransformerMixin, BaseEstimator):
             params = json.loads(json.dumps(params, default=lambda value: value.tolist()))
         except AttributeError as error:
             raise InputError("A model file can hold only numbers, text and arrays in params.") from error
-        meta = {"params": params, "n_samples": self.n_samples_fit_}
+        meta = {"params": params, "n_samples": self.n_samples_fit_, "column_names": self.column_names_}
         arrays = {name: getattr(self, name) for name in _ARRAY_STATE if getattr(self, name) is not None}
         if sparse.issparse(self.samples_):
             meta["sparse_shape"] = list(arrays.pop("samples_").shape)
@@ -286,7 +290,7 @@ class View(TransformerMixin, BaseEstimator):
     @classmethod
     def _restore(cls, meta: Meta, arrays: Arrays) -> Self:
         view = cls(**meta["params"])
-        view.n_samples_fit_ = meta["n_samples"]
+        view.n_samples_fit_, view.column_names_ = meta["n_samples"], meta["column_names"]
         for name in _ARRAY_STATE:
             setattr(view, name, arrays.get(name))
         if "sparse_shape" in meta:
@@ -303,10 +307,15 @@ def count_samples(X: Any) -> int:
     return X.shape[0] if sparse.issparse(X) else len(X)
 
 
+def _column_names(X: Any) -> list[str]:
+    return [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
+
+
 def _as_features(X: Any, *, keep_sparse: bool = False) -> Any:
     if keep_sparse and sparse.issparse(X):
         return sparse.csr_array(X, dtype=np.float64)
     features = as_finite(X, "features")
     if features.ndim != 2:
         raise InputError(f"Features must have shape (n_samples, n_features), not {features.shape}.")
-    return features.astype(np.float64, copy=False)
+    # Metrics such as Jaccard's warn unless bits stay bits.
+    return features.astype(bool if getattr(X, "dtype", None) == np.bool_ else np.float64, copy=False)

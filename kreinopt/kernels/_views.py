@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.errors import DataWarning, InputError
@@ -62,11 +63,11 @@ class MultiViewData:
 
     def _samples(self, name: str) -> Any:
         data = self._whole(name)
-        return [data[row] for row in self._rows] if isinstance(data, list) else data[self._rows]
+        return _safe_indexing(data, self._rows)
 
     def _block(self, name: str, columns: np.ndarray, width: int) -> Any:
         matrix = self._whole(name)
-        matrix = np.asarray(matrix) if isinstance(matrix, list) else matrix
+        matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)
         if matrix.shape[1:] != (width,):
             raise InputError(
                 f"A precomputed view needs {width} columns, one for each sample of the data that the "
@@ -113,6 +114,10 @@ class KernelStack(TransformerMixin, BaseEstimator):
         """Set parameters; a view's name replaces that view."""
         self.views = params.pop("views", self.views)
         replaced = {name: params.pop(name) for name in list(params) if name in self.views}
+        for name in {key.partition("__")[0] for key in params} & set(self.views):
+            view = replaced.get(name, self.views[name])
+            if not hasattr(view, "set_params"):
+                replaced[name] = View(kernel=view)
         if replaced:
             self.views = {**self.views, **replaced}
         return super().set_params(**params)
@@ -130,7 +135,7 @@ class KernelStack(TransformerMixin, BaseEstimator):
         stack = empty_stack((len(data), len(data), len(views)), float_type(self.dtype))
         for m, (name, view) in enumerate(views.items()):
             with naming(f"View {name!r}"):
-                stack[:, :, m] = view.fit_transform(_input_of(view, name, data, columns, width), y)
+                _store(view.fit_transform(_input_of(view, name, data, columns, width), y), stack[:, :, m])
             if view.metric is None and looks_like_distances(stack[:, :, m]):
                 message = f"View {name!r} looks like distances. If so, give it as View(metric=...)."
                 warnings.warn(message, DataWarning, stacklevel=2)
@@ -145,7 +150,7 @@ class KernelStack(TransformerMixin, BaseEstimator):
         stack = empty_stack((len(data), self.n_columns_, len(self.views_)), float_type(self.dtype))
         for m, (name, view) in enumerate(self.views_.items()):
             with naming(f"View {name!r}"):
-                stack[:, :, m] = view.transform(_input_of(view, name, data, self.columns_, self.width_))
+                _store(view.transform(_input_of(view, name, data, self.columns_, self.width_)), stack[..., m])
         return stack
 
     def restrict(self, indices: Any) -> Self:
@@ -185,14 +190,22 @@ class KernelStack(TransformerMixin, BaseEstimator):
         return stack
 
 
+def _store(similarities: np.ndarray, target: np.ndarray) -> None:
+    try:
+        with np.errstate(over="raise"):
+            target[...] = similarities
+    except FloatingPointError as error:
+        raise InputError(f"The similarities are too large for {target.dtype}: scale them.") from error
+
+
 def _as_samples(data: Any) -> Any:
-    """A list, an array or a CSR matrix: something that is indexed by position."""
+    """A list, an array, a data frame or a CSR matrix: something whose rows can be selected."""
     if sparse.issparse(data):
         return sparse.csr_array(data)
     if isinstance(data, Sequence) and not isinstance(data, str | bytes):
         return list(data)
     if hasattr(data, "__array__") and np.ndim(data):
-        return np.asarray(data)
+        return data if hasattr(data, "columns") else np.asarray(data)
     raise InputError(f"Expected an array or a list with one entry a sample, not one {type(data).__name__}.")
 
 

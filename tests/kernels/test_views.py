@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -135,6 +135,33 @@ def test_a_graph_kernel_gives_its_own_self_similarities():
     expected = BagOfPaths("matching", normalize=True).fit(GRAPHS[:20]).transform(GRAPHS[20:])
     assert_allclose(view.transform(GRAPHS[20:]), expected)
     assert_allclose(stored_and_restored(view.restrict([3, 1])).transform(GRAPHS[20:]), expected[:, [3, 1]])
+
+
+def test_reordered_columns_of_a_table_are_refused():
+    table = pd.DataFrame(POINTS, columns=["x", "y", "z"])
+    kernels = stored_and_restored(KernelStack({"a": "rbf"}).fit(table))
+    assert_allclose(kernels.transform(table)[:, :, 0], rbf_kernel(POINTS))
+    with pytest.raises(InputError, match="View 'a': Column 'z' stands where 'y'"):
+        kernels.transform(table[["x", "z", "y"]])
+
+
+def test_a_bare_kernel_takes_the_parameters_of_a_view():
+    views = {"a": "rbf"}
+    stack = KernelStack(views).set_params(a__params={"gamma": 2}).fit_transform(POINTS)
+    assert_allclose(stack[:, :, 0], rbf_kernel(POINTS, gamma=2))
+    assert views == {"a": "rbf"}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("metric", ["jaccard", "cityblock", "euclidean", "seuclidean", "cosine"])
+def test_bits_serve_as_features(metric):
+    expected = DoubleCenterer().fit_transform(squareform(pdist(BITS * 1.0, metric)))
+    assert_allclose(View(metric=metric, scale=None).fit_transform(BITS), expected, atol=1e-12)
+
+
+def test_overflow_of_float32_is_refused():
+    with pytest.raises(InputError, match=r"View 'a'.*too large for float32"):
+        KernelStack({"a": View(kernel="linear", scale=None)}, dtype="float32").fit(1e25 * POINTS)
 
 
 def test_one_table_serves_every_view():
