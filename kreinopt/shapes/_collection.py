@@ -36,7 +36,7 @@ def collection_graphs(
     n_jobs: int | None = -1,
     progress: Callable[[int, int], object] | None = None,
 ) -> list[dict[str, nx.Graph]]:
-    """The `reeb_graphs` of each mesh or mesh file, in order.
+    """The `reeb_graphs` of each mesh or mesh file, in order. A dict of graphs stays as it is.
 
     `cache` is a folder for the graphs of files. An entry is found by the file's content, the settings and
     the version of the algorithm, so it is never stale. `progress(done, total)` is called after each mesh,
@@ -44,16 +44,17 @@ def collection_graphs(
     """
     meshes, names, slices = as_list(meshes), check_functions(functions), check_slices(slices)
     store = None if cache is None else GraphCache(Path(cache).expanduser(), names, slices)
-    jobs = (delayed(_entry)(mesh, row, names, slices, store) for row, mesh in enumerate(meshes))
-    graphs, notes = [], []
+    todo = [(mesh, row) for row, mesh in enumerate(meshes) if not isinstance(mesh, Mapping)]
+    jobs = (delayed(_entry)(mesh, row, names, slices, store) for mesh, row in todo)
+    graphs, notes = meshes.copy(), []
     with threadpool_limits(1, user_api="blas"):
         entries = Parallel(n_jobs=n_jobs, require="sharedmem", return_as="generator")(jobs)
-        for mesh, entry in zip(meshes, entries, strict=True):
-            graphs.append({name: tables.graph(name, slices) for name, tables in entry.tables.items()})
+        for done, ((mesh, row), entry) in enumerate(zip(todo, entries, strict=True), 1):
+            graphs[row] = {name: tables.graph(name, slices) for name, tables in entry.tables.items()}
             if entry.left_out:
                 notes.append(f"{mesh}: {entry.left_out}")
             if progress:
-                progress(len(graphs), len(meshes))
+                progress(done, len(todo))
     if notes:
         more = f"; and {len(notes) - _FILES_SHOWN} more files" if len(notes) > _FILES_SHOWN else ""
         shown = "; ".join(notes[:_FILES_SHOWN])

@@ -7,6 +7,7 @@ from kreinopt.shapes._surface import Surface
 from kreinopt.shapes._triangles import lengths
 
 N_LANDMARKS = 64
+MAX_TIE_WORK = 5_000_000  # tied vertices times faces, for one landmark
 
 
 class Geodesics:
@@ -42,18 +43,28 @@ class Geodesics:
         """Vertices spread by farthest-point sampling, and the distances from each to all vertices."""
         surface = self.surface
         # A regular mesh is full of ties, which rounding or numbering must not settle. This slight
-        # preference differs between any two vertices that no symmetry of the mesh exchanges.
+        # preference settles most of them.
         preference = np.sin(37 * lengths(surface.points - surface.points.mean(axis=0)))
         preference += np.sin(53 * surface.mass / surface.mass.mean())
         gap = lengths(surface.points)
         chosen = np.empty(N_LANDMARKS, dtype=np.int64)
         distances = np.empty((N_LANDMARKS, len(gap)))
         for k in range(N_LANDMARKS):
-            chosen[k] = np.argmax(gap * (1 + 0.002 * preference) * surface.is_major)
+            chosen[k] = self._best(gap * (1 + 0.002 * preference) * surface.is_major, preference)
             distances[k] = self.from_vertex(chosen[k])
             gap = np.minimum(gap, distances[k]) if k else distances[k]
             preference += distances[k] / (k + 1.7)
         return chosen, distances
+
+    def _best(self, score: np.ndarray, marks: np.ndarray) -> int:
+        """The vertex of highest score. A tie goes by how the whole mesh looks from each vertex, which is
+        the same only if a symmetry exchanges them, and then the choice makes no difference."""
+        points, faces = self.surface.points, self.surface.faces
+        tied = np.flatnonzero(score >= score.max() * (1 - 1e-6))
+        if len(tied) == 1 or len(tied) * len(faces) > MAX_TIE_WORK:
+            return int(score.argmax())
+        centroids, weight = points[faces].mean(axis=1), 3 + marks[faces].mean(axis=1)
+        return int(max(tied, key=lambda vertex: np.sin(61 * lengths(centroids - points[vertex])) @ weight))
 
 
 @njit(cache=True, nogil=True)

@@ -148,17 +148,21 @@ def _show_every_cycle(
     return nodes, pairs, np.r_[parts.girth[~twin], np.tile(parts.girth[twin], 2), np.zeros(3 * len(hosts))]
 
 
-def check_functions(functions: Iterable[str] | str) -> tuple[str, ...]:
-    """The names given, each once."""
-    names = (
-        tuple(functions)
-        if isinstance(functions, Iterable) and not isinstance(functions, str)
-        else (functions,)
-    )
-    for name in names or (None,):
-        if not isinstance(name, str) or name not in FUNCTIONS:
-            raise InputError(f"unknown function {name!r}; the functions are {', '.join(FUNCTIONS)}")
+def function_names(functions: Any) -> tuple[str, ...]:
+    """One name or several, each once."""
+    is_one = isinstance(functions, str) or not isinstance(functions, Iterable)
+    names = (functions,) if is_one else tuple(functions)
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InputError(f"expected one or more names of functions, not {functions!r}")
     return tuple(dict.fromkeys(names))
+
+
+def check_functions(functions: Any) -> tuple[str, ...]:
+    names = function_names(functions)
+    for name in names:
+        if name not in FUNCTIONS:
+            raise InputError(f"unknown function {name!r}; the functions are {', '.join(FUNCTIONS)}")
+    return names
 
 
 def check_slices(slices: int) -> int:
@@ -170,7 +174,7 @@ def check_slices(slices: int) -> int:
 def slicer_for(mesh: Any, function: Any) -> tuple[Slicer, str | None]:
     """A slicer, and the function's name, which is None for the caller's own values."""
     if isinstance(function, str) or function is None:
-        (name,) = check_functions([function])  # type: ignore[list-item]
+        (name,) = check_functions(function)
         return Slicer(prepare(mesh)), name
     return Slicer(prepare(mesh, function)), None
 
@@ -202,11 +206,3 @@ def reeb_graphs(
     """The `reeb_graph` of each function, by name. All eight, the default, cost little more than one."""
     names, slices = check_functions(functions), check_slices(slices)
     return {name: tables.graph(name, slices) for name, tables in reeb_tables(mesh, names, slices).items()}
-
-
-def function_values(mesh: Any, function: str = "mean_geodesic") -> np.ndarray:
-    """One of `FUNCTIONS` at each vertex of the mesh, free of units. It is NaN at a vertex in no face."""
-    (name,) = check_functions([function])
-    slicer = Slicer(prepare(mesh))
-    number = slicer.surface.vertex_number
-    return np.where(number >= 0, slicer.fields[name][number], np.nan)

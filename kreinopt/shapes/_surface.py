@@ -1,6 +1,7 @@
 """A mesh made ready for slicing: welded, of unit area, finely enough meshed, its touching parts linked."""
 
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from kreinopt.shapes._triangles import components, lengths, list_edges, split_ed
 # regular mesh has edges on the threshold.
 LONGEST_EDGE, LONGEST_EDGE_IN_RADII = 0.0713, 0.2617
 MAX_ADDED_VERTICES = 15_000
+TOUCH = 0.55 * LONGEST_EDGE  # Surfaces that cross have vertices about this close, however coarse.
+TIE, MAX_TIES = 1e-6, 6  # Equally near vertices all count, or numbering would choose among them.
 SPECK = 0.0213  # A loose part with less than this share of the largest one's area sets no scale.
 
 
@@ -77,9 +80,8 @@ def prepare(mesh: Any, values: Any = None) -> Surface:
     points = np.ascontiguousarray(table[:, :3])
     normals = _normals(points, faces)
     mass = _vertex_mass(faces, lengths(normals), len(points))
-    part = components(len(points), edges)
-    contacts = _contacts(points, edges, part)
-    part = components(part.max() + 1, part[contacts])[part]
+    contacts = _contacts(points, _sheets(faces, opposite, len(points)))
+    part = components(len(points), np.vstack([edges, contacts]))
     part_area = np.bincount(part, mass)
     is_regular = np.ones(len(points), dtype=bool)
     is_regular[edges[np.bincount(opposite.ravel()) != 2]] = is_regular[contacts] = False
@@ -135,15 +137,33 @@ def _refine(table: np.ndarray, faces: np.ndarray, longest: float) -> tuple[np.nd
         table, faces = split_edges(table, faces, edges, opposite, marked)
 
 
-def _contacts(points: np.ndarray, edges: np.ndarray, part: np.ndarray) -> np.ndarray:
-    """Vertices of different parts that are about as close as the mesh can tell: a chair's leg and seat."""
-    if not part.any():
-        return np.empty((0, 2), dtype=np.int64)
-    reach = np.zeros(len(points))
-    length = lengths(points[edges[:, 0]] - points[edges[:, 1]])
-    np.maximum.at(reach, edges.ravel(), np.repeat(0.6137 * length, 2))
-    distance, nearest = KDTree(points).query(points, k=min(17, len(points)))
-    # Neighbours that tie with the last one are left out, since numbering decides which of them were found.
-    reach = np.minimum(reach, distance[:, -1] * (1 - 1e-5))
-    rows, columns = np.nonzero((distance < reach[:, None]) & (part[nearest] != part[:, None]))
-    return np.column_stack([rows, nearest[rows, columns]]).astype(np.int64)
+def _sheets(faces: np.ndarray, opposite: np.ndarray, n_vertices: int) -> np.ndarray:
+    """For each vertex its sheet: faces joined by edges of exactly two. It is -1 where several sheets meet."""
+    is_plain = np.bincount(opposite.ravel())[opposite] == 2
+    links = np.column_stack([np.nonzero(is_plain)[0], len(faces) + opposite[is_plain]])
+    sheet = np.repeat(components(len(faces) + opposite.max() + 1, links)[: len(faces)], 3)
+    some = np.empty(n_vertices, dtype=np.int64)
+    some[faces.ravel()] = sheet
+    some[faces.ravel()[some[faces.ravel()] != sheet]] = -1
+    return some
+
+
+def _contacts(points: np.ndarray, sheet: np.ndarray) -> np.ndarray:
+    """Each vertex and its nearest on another sheet, if they about touch: a chair's leg and its seat."""
+    inner = np.flatnonzero(sheet >= 0)
+    label = np.unique(sheet[inner], return_inverse=True)[1]
+    pairs, gaps = [np.empty((0, 2), dtype=np.int64)], [np.empty(0)]
+    least = np.full(len(points), np.inf)
+    # Two labels differ in some bit, so a few searches do for any number of sheets.
+    for bit in range(int(label.max(initial=0)).bit_length()):
+        is_set = (label >> bit) % 2 == 1
+        for here, there in permutations((inner[is_set], inner[~is_set])):
+            gap, nearest = KDTree(points[there]).query(points[here], k=MAX_TIES, distance_upper_bound=TOUCH)
+            least[here] = np.minimum(least[here], gap[:, 0])
+            ties = gap <= gap[:, :1] + TIE
+            # Where all tie, some were not found; those vertices' own searches then make the contact.
+            rows, columns = np.nonzero(ties & ~ties[:, -1:])
+            pairs.append(np.column_stack([here[rows], there[nearest[rows, columns]]]))
+            gaps.append(gap[rows, columns])
+    found, gap = np.vstack(pairs), np.concatenate(gaps)
+    return np.unique(found[gap <= least[found[:, 0]] + TIE], axis=0)
