@@ -11,7 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kreinopt.shapes._read import mesh_format
 from kreinopt.shapes._reeb import ALGORITHM_VERSION, Tables
+
+# The source as it was on import is part of the key, so an edited function never meets the old one's graphs.
+_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
 
 class Entry(NamedTuple):
@@ -24,15 +28,10 @@ class GraphCache:
 
     def __init__(self, folder: Path, functions: tuple[str, ...], slices: int) -> None:
         self.folder, self.functions = folder, functions
-        self.write_error: OSError | None = None
-        self._settings = hashlib.sha256(repr((ALGORITHM_VERSION, functions, slices)).encode())
-        # The source is part of the key, so that an edited function never meets the old one's graphs.
-        for source in sorted(Path(__file__).parent.glob("*.py")):
-            self._settings.update(source.read_bytes())
+        self._settings = repr((ALGORITHM_VERSION, functions, slices)).encode()
 
-    def key(self, content: bytes, suffix: str) -> str:
-        digest = self._settings.copy()
-        digest.update(suffix.encode())
+    def key(self, content: bytes, path: Path) -> str:
+        digest = hashlib.sha256(_SOURCE + self._settings + mesh_format(path).encode())
         digest.update(content)
         return digest.hexdigest()
 
@@ -45,8 +44,8 @@ class GraphCache:
         except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
             return None
 
-    def store(self, key: str, entry: Entry) -> None:
-        """Write the entry whole or not at all. A failure is kept in `write_error`."""
+    def store(self, key: str, entry: Entry) -> str | None:
+        """Write the entry whole or not at all. Returns the reason if it could not be written."""
         text = json.dumps({key: entry._asdict()}, default=np.ndarray.tolist)
         draft = self.folder / f"{uuid.uuid4().hex}.tmp"
         try:
@@ -54,10 +53,11 @@ class GraphCache:
             draft.write_bytes(gzip.compress(text.encode(), compresslevel=1))
             draft.replace(self._path(key))
         except OSError as error:
-            self.write_error = error
+            return error.strerror or str(error)
         finally:
             with suppress(OSError):
                 draft.unlink()
+        return None
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.json.gz"

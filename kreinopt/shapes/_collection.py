@@ -2,21 +2,26 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
+import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from kreinopt.errors import DataWarning, InputError, KreinoptWarning
+from kreinopt.kernels._stacks import naming
 from kreinopt.shapes._cache import Entry, GraphCache
 from kreinopt.shapes._functions import FUNCTIONS
-from kreinopt.shapes._read import MAX_BYTES, decode_mesh, mesh_format, read_bytes
+from kreinopt.shapes._read import MAX_BYTES, decode_mesh, read_bytes
 from kreinopt.shapes._reeb import SLICES, check_functions, check_slices, reeb_tables
 
+WORTH_PROCESSES = 100  # meshes to compute
 _FILES_SHOWN = 3
+
+Result = tuple[int, Entry, str | None]  # a row, its graphs, and why they could not be cached
 
 
 def as_list(shapes: Any) -> list[Any]:
@@ -43,45 +48,71 @@ def collection_graphs(
     from the calling thread. A mesh that cannot be used raises an `InputError` that names it.
     """
     meshes, names, slices = as_list(meshes), check_functions(functions), check_slices(slices)
-    store = None if cache is None else GraphCache(Path(cache).expanduser(), names, slices)
-    todo = [(mesh, row) for row, mesh in enumerate(meshes) if not isinstance(mesh, Mapping)]
-    jobs = (delayed(_entry)(mesh, row, names, slices, store) for mesh, row in todo)
-    graphs, notes = meshes.copy(), []
-    with threadpool_limits(1, user_api="blas"):
-        entries = Parallel(n_jobs=n_jobs, require="sharedmem", return_as="generator")(jobs)
-        for done, ((mesh, row), entry) in enumerate(zip(todo, entries, strict=True), 1):
-            graphs[row] = {name: tables.graph(name, slices) for name, tables in entry.tables.items()}
-            if entry.left_out:
-                notes.append(f"{mesh}: {entry.left_out}")
-            if progress:
-                progress(done, len(todo))
+    store = None if cache is None else GraphCache(Path(cache).expanduser().absolute(), names, slices)
+    rows = [row for row, mesh in enumerate(meshes) if not isinstance(mesh, Mapping)]
+    graphs, notes, write_errors = meshes.copy(), [], []
+    for done, (row, entry, write_error) in enumerate(_entries(meshes, rows, names, slices, store, n_jobs), 1):
+        graphs[row] = {name: tables.graph(name, slices) for name, tables in entry.tables.items()}
+        if entry.left_out:
+            notes.append(f"{meshes[row]}: {entry.left_out}")
+        if write_error:
+            write_errors.append(write_error)
+        if progress:
+            progress(done, len(rows))
     if notes:
         more = f"; and {len(notes) - _FILES_SHOWN} more files" if len(notes) > _FILES_SHOWN else ""
         shown = "; ".join(notes[:_FILES_SHOWN])
         warnings.warn(f"left out what adds no surface, from {shown}{more}", DataWarning, stacklevel=2)
-    if store and store.write_error:
-        message = f"graphs cannot be cached in {store.folder}: {store.write_error.strerror}"
-        warnings.warn(message, KreinoptWarning, stacklevel=2)
+    if write_errors:
+        warnings.warn(f"graphs cannot be cached in {cache}: {write_errors[0]}", KreinoptWarning, stacklevel=2)
     return graphs
 
 
-def _entry(mesh: Any, row: int, functions: tuple[str, ...], slices: int, cache: GraphCache | None) -> Entry:
-    def compute(surface: Any, place: object, left_out: str) -> Entry:
-        try:
-            return Entry(reeb_tables(surface, functions, slices), left_out)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
+def _entries(
+    meshes: list[Any],
+    rows: list[int],
+    functions: tuple[str, ...],
+    slices: int,
+    cache: GraphCache | None,
+    n_jobs: int | None,
+) -> Iterator[Result]:
+    """Those that the cache holds, then the others."""
+    missing = []
+    for row in rows:
+        entry = None
+        if cache and isinstance(meshes[row], str | os.PathLike):
+            path = Path(meshes[row])
+            entry = cache.load(cache.key(read_bytes(path, MAX_BYTES), path))
+        if entry:
+            yield row, entry, None
+        else:
+            missing.append(row)
+    # Small meshes spend their time in Python, which threads cannot share, and processes are slow to start.
+    prefer = "processes" if len(missing) >= WORTH_PROCESSES else "threads"
+    with threadpool_limits(1, user_api="blas"):
+        yield from Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")(
+            delayed(_compute)(_portable(meshes[row]), row, functions, slices, cache) for row in missing
+        )
 
-    if not isinstance(mesh, str | os.PathLike):
-        return compute(mesh, f"shape {row}", "")
-    # The bytes are read once, so the key fits the graphs even if the file changes meanwhile.
-    path = Path(mesh)
-    content = read_bytes(path, MAX_BYTES)
-    key = cache.key(content, mesh_format(path)) if cache else ""
-    if cache and (entry := cache.load(key)):
-        return entry
-    vertices, faces, left_out = decode_mesh(content, path)
-    entry = compute((vertices, faces), path, left_out)
-    if cache:
-        cache.store(key, entry)
-    return entry
+
+def _portable(mesh: Any) -> Any:
+    """A path that holds in a worker started from another directory, or a mesh without trimesh's caches."""
+    if isinstance(mesh, str | os.PathLike):
+        return Path(mesh).absolute()
+    return (np.asarray(mesh.vertices), np.asarray(mesh.faces)) if hasattr(mesh, "faces") else mesh
+
+
+def _compute(
+    mesh: Any, row: int, functions: tuple[str, ...], slices: int, cache: GraphCache | None
+) -> Result:
+    if not isinstance(mesh, Path):
+        with naming(f"shape {row}"):
+            if isinstance(mesh, nx.Graph):
+                raise InputError("a shape's graphs go in a dict by function, as reeb_graphs gives them")
+            return row, Entry(reeb_tables(mesh, functions, slices), ""), None
+    # The key comes from the very bytes that are decoded, so it fits even if the file changes meanwhile.
+    content = read_bytes(mesh, MAX_BYTES)
+    vertices, faces, left_out = decode_mesh(content, mesh)
+    with naming(str(mesh)):
+        entry = Entry(reeb_tables((vertices, faces), functions, slices), left_out)
+    return row, entry, cache.store(cache.key(content, mesh), entry) if cache else None

@@ -32,11 +32,12 @@ LEAST_AREA, MAX_NODES = 0.00513, 200  # the area is a share of the largest node'
 
 
 class ShapeKernel(TransformerMixin, BaseEstimator):
-    """An indefinite similarity between 3D shapes, from 0 to 1, with 1 for a shape and itself.
+    """A similarity between 3D shapes, from 0 to 1, with 1 for a shape and itself.
 
     For each function, the shapes' Reeb graphs are compared by `BagOfPaths` (K_max); the result is the mean
     over the functions. Attributes are scaled by their spread over the training shapes. No label is used.
-    ``fit_transform`` gives train x train, and ``transform`` test x train.
+    The matrix need not be positive semi-definite. ``fit_transform`` gives train x train, and ``transform``
+    test x train.
 
     A shape is a mesh, the path of a mesh file, or its dict of graphs from `reeb_graphs` or
     `collection_graphs`. Pass graphs where the kernel is fitted more than once, as in a grid search.
@@ -56,7 +57,7 @@ class ShapeKernel(TransformerMixin, BaseEstimator):
     cache
         A folder in which to keep the graphs of files.
     n_jobs
-        The number of threads.
+        The number of joblib workers.
     """
 
     def __init__(

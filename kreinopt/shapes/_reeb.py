@@ -1,12 +1,12 @@
 """Extended Reeb graphs (Barra and Biasotti 2013), with this project's functions and attributes."""
 
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 
+from kreinopt._checks import require_count
 from kreinopt.errors import InputError
 from kreinopt.shapes._functions import FUNCTIONS, UPPER, extrinsic_fields, intrinsic_fields
 from kreinopt.shapes._slicing import Slices, slice_surface
@@ -14,7 +14,7 @@ from kreinopt.shapes._surface import Surface, prepare
 from kreinopt.shapes._triangles import lengths
 
 # Part of the cache's key and of a stored kernel: raise it with any change that alters a graph.
-ALGORITHM_VERSION = 1
+ALGORITHM_VERSION = 2
 
 SLICES = 6
 MAX_SLICES = 1_000
@@ -63,9 +63,11 @@ class Slicer:
             values = self.surface.values
             low, span = values.min(), np.ptp(values)
         else:
-            values = self.fields[function]
-            major = values[self.surface.is_major]
-            low, span = major.min(), max(np.ptp(major), LEAST_RANGE * major.max(), 1e-3)
+            values, is_major = self.fields[function], self.surface.is_major
+            major = values[is_major]
+            # Where everywhere is central, the distance from the centre is noise and has no size of its own.
+            size = self.fields["eccentricity" if function == "geodesic_centre" else function]
+            low, span = major.min(), max(np.ptp(major), LEAST_RANGE * size[is_major].max(), 1e-3)
         return np.clip((values - low) / (span or 1.0), 0, 1)
 
     def tables(self, function: str | None, slices: int) -> Tables:
@@ -166,8 +168,9 @@ def check_functions(functions: Any) -> tuple[str, ...]:
 
 
 def check_slices(slices: int) -> int:
-    if isinstance(slices, bool) or not isinstance(slices, Integral) or not 1 <= slices <= MAX_SLICES:
-        raise InputError(f"slices must be a whole number from 1 to {MAX_SLICES}, not {slices!r}")
+    require_count("slices", slices)
+    if slices > MAX_SLICES:
+        raise InputError(f"slices must be at most {MAX_SLICES}, not {slices}")
     return int(slices)
 
 

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from kreinopt._checks import require_memory
 from kreinopt.errors import InputError
 from kreinopt.shapes._read import check_indexed
 from kreinopt.shapes._triangles import components, lengths, list_edges, split_edges, weld
 
 # The longest edge allowed, in roots of the area and in radii. Neither is a round number, so that no
 # regular mesh has edges on the threshold.
-LONGEST_EDGE, LONGEST_EDGE_IN_RADII = 0.0713, 0.2617
+LONGEST_EDGE, LONGEST_EDGE_IN_RADII = 0.0453, 0.1617
 MAX_ADDED_VERTICES = 15_000
+BYTES_A_FACE = 1_300  # at the peak of making the graphs
 TOUCH = 0.55 * LONGEST_EDGE  # Surfaces that cross have vertices about this close, however coarse.
 TIE, MAX_TIES = 1e-6, 6  # Equally near vertices all count, or numbering would choose among them.
 SPECK = 0.0213  # A loose part with less than this share of the largest one's area sets no scale.
@@ -60,6 +62,7 @@ def mesh_arrays(mesh: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def prepare(mesh: Any, values: Any = None) -> Surface:
     given, faces = mesh_arrays(mesh)
+    require_memory(BYTES_A_FACE * len(faces), f"A mesh of {len(faces):,} faces", "Simplify it first.")
     vertices, faces, number = weld(given, faces)
     if not len(faces):
         raise InputError("the mesh has no area")
@@ -122,7 +125,8 @@ def _welded_values(values: Any, number: np.ndarray) -> np.ndarray:
     bad = np.flatnonzero(used & ~np.isfinite(values))
     if len(bad):
         raise InputError(f"function is {values[bad[0]]} at vertex {bad[0]}")
-    return np.bincount(number[used], values[used]) / np.bincount(number[used])
+    values = values[used] / (np.abs(values[used]).max() or 1.0)
+    return np.bincount(number[used], values) / np.bincount(number[used])
 
 
 def _refine(table: np.ndarray, faces: np.ndarray, longest: float) -> tuple[np.ndarray, ...]:
