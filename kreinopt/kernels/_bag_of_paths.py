@@ -1,15 +1,15 @@
 """The bag-of-paths kernels as a scikit-learn transformer."""
 
 import copy
-import math
 from collections.abc import Hashable, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from kreinopt._checks import require_count, require_number
 from kreinopt.errors import InputError
 from kreinopt.kernels._path_bags import Bags, collect_bags
 from kreinopt.kernels._path_graphs import Encoding, as_graphs, read_topology
@@ -144,10 +144,10 @@ class BagOfPaths(TransformerMixin, BaseEstimator):
             raise InputError(f"normalize must be True or False, not {self.normalize!r}.")
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
             raise InputError(f"n_jobs must be None or an integer other than 0, not {self.n_jobs!r}.")
-        check_count("max_length", self.max_length)
-        check_count("max_paths", self.max_paths, 1)
+        check_length("max_length", self.max_length)
+        require_count("max_paths", self.max_paths)
         for name in ("node_sigma", "edge_sigma", "sigma"):
-            check_width(name, getattr(self, name))
+            require_number(name, getattr(self, name))
 
     def _blank_encodings(self) -> Encodings:
         return (
@@ -250,11 +250,6 @@ def check_kind(name: str, value: Any) -> None:
         raise InputError(f"{name} must be 'max' or 'matching', not {value!r}.")
 
 
-def check_count(name: str, value: Any, least: int = 0) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be an integer of at least {least}, not {value!r}.")
-
-
-def check_width(name: str, value: Any) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{name} must be a positive, finite number, not {value!r}.")
+def check_length(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(f"{name} must be a whole number of at least 0, not {value!r}.")

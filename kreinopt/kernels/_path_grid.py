@@ -2,22 +2,24 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
+from kreinopt._checks import require_memory, require_number
 from kreinopt.errors import InputError
-from kreinopt.kernels._bag_of_paths import BagOfPaths, check_count, check_kind, check_width
+from kreinopt.kernels._bag_of_paths import BagOfPaths, check_kind, check_length
 from kreinopt.kernels._path_graphs import as_graphs
 
-# Widths act through their squared ratios, which must stay within floating point.
-_WIDEST_RANGE = 1e50
+# Widths act through their squared ratios, which must stay within single precision.
+_WIDEST_RANGE = 1e12
 
 
 class GridKernel(NamedTuple):
-    """One kernel of a grid. ``clone(kernel).set_params(**params)`` gives the same matrices."""
+    """One kernel of a grid. ``clone(kernel).set_params(**params)`` gives its matrices, to 1e-7."""
 
     params: dict[str, Any]
     train: np.ndarray
@@ -34,7 +36,6 @@ def path_kernel_grid(
     edge_sigmas: Iterable[float] | None = None,
     max_lengths: Iterable[int] | None = None,
     progress: Callable[[int, int], Any] | None = None,
-    max_bytes: float = 4e9,
 ) -> list[GridKernel]:
     """Every combination of kind, node width, edge width and length, in one pass over the graphs.
 
@@ -48,15 +49,13 @@ def path_kernel_grid(
         The values to combine. One that is left out is the kernel's own.
     progress
         Called as ``progress(done, total)`` in the caller's thread, until the two are equal.
-    max_bytes
-        A larger result is refused before any work is done.
 
     Returns
     -------
     list of (params, train, test)
         The parameters of `BagOfPaths` that vary, the train x train matrix, and the test x train matrix or
         None. The length varies fastest and the kind slowest. The matrices are views of one block, so copy
-        one to keep it alone.
+        one to keep it alone. A block too large for the free memory is refused before any work is done.
     """
     if not isinstance(kernel, BagOfPaths):
         raise InputError(f"The first argument must be a BagOfPaths, not a {type(kernel).__name__}.")
@@ -65,19 +64,21 @@ def path_kernel_grid(
         "kind": _axis("kinds", kinds, kernel.kind, check_kind),
         "node_sigma": _widths("node_sigmas", node_sigmas, kernel.node_sigma),
         "edge_sigma": _widths("edge_sigmas", edge_sigmas, kernel.edge_sigma),
-        "max_length": _axis("max_lengths", max_lengths, kernel.max_length, check_count),
+        "max_length": _axis("max_lengths", max_lengths, kernel.max_length, check_length),
     }
     shape = tuple(len(values) for values in axes.values())
-    train, test = as_graphs(train), [] if test is None else as_graphs(test)
+    train = as_graphs(train)
+    with _among_test_graphs():
+        test = [] if test is None else as_graphs(test)
     n, n_rows = len(train), len(train) + len(test)
-    check_width("max_bytes", max_bytes)
-    if (size := 8 * math.prod(shape) * n_rows * n) > max_bytes:
-        raise InputError(
-            f"{math.prod(shape):,} kernels of {n_rows:,} x {n:,} graphs take {size / 1e9:.3g} GB, more than "
-            f"max_bytes ({max_bytes / 1e9:.3g} GB). Ask for part of the grid at a time, or raise max_bytes."
-        )
+    require_memory(
+        8 * math.prod(shape) * n_rows * n,
+        f"A grid of {math.prod(shape):,} kernels of {n_rows:,} x {n:,} graphs",
+        "Ask for part of the grid at a time.",
+    )
     fitted = clone(kernel).set_params(max_length=max(axes["max_length"])).fit(train)
-    test_bags, encodings = fitted._read_new(test) if test else (None, fitted.encodings_)
+    with _among_test_graphs():
+        test_bags, encodings = fitted._read_new(test) if test else (None, fitted.encodings_)
     done = 0
 
     def advance(entries: int) -> None:
@@ -101,6 +102,14 @@ def path_kernel_grid(
     ]
 
 
+@contextmanager
+def _among_test_graphs() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Among the test graphs: {error}") from None
+
+
 def _axis(name: str, given: Any, own: Any, check: Callable[[str, Any], None]) -> list[Any]:
     if given is None:
         return [own]
@@ -112,7 +121,7 @@ def _axis(name: str, given: Any, own: Any, check: Callable[[str, Any], None]) ->
 
 
 def _widths(name: str, given: Any, own: float) -> list[float]:
-    widths = _axis(name, given, own, check_width)
+    widths = _axis(name, given, own, require_number)
     if max(widths) / min(widths) > _WIDEST_RANGE:
         raise InputError(
             f"{name} may span a factor of {_WIDEST_RANGE:g}, not {min(widths):g} to {max(widths):g}."

@@ -1,7 +1,7 @@
-"""Eight doubles as one value in compiled code.
+"""Eight numbers, in single or double precision, as one value in compiled code.
 
 LLVM does not vectorise the short loops and the minima of the path kernels by itself. Its vector type is
-portable: it becomes one AVX-512, two AVX2 or four NEON registers. Nothing here checks bounds.
+portable: it becomes AVX, SSE or NEON registers. Nothing here checks bounds.
 """
 
 import math
@@ -13,42 +13,41 @@ import numba
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 8
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_QUAD = ir.VectorType(ir.DoubleType(), 4)
+UNDERFLOW = 700.0
 
 # numba's annotations know neither its private options nor how an intrinsic is called.
 njit: Any = numba.njit
 intrinsic: Any = extending.intrinsic
 
 # These loops allocate nothing, and counting references to their arrays would cost more than their work.
-compiled = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
-inlined = njit(nogil=True, _nrt=False, error_model="numpy", forceinline=True, no_cpython_wrapper=True)
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+compiled = njit(cache=True, **_OPTIONS)
+internal = njit(no_cpython_wrapper=True, **_OPTIONS)
+inlined = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="PathLanes")
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"PathLanes({dtype})")
 
 
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
-
-
-_lanes = _Lanes()
+@extending.register_model(_Lanes)
+class _LanesModel(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
 
 
 def _shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, of: Any = _VECTOR) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int = LANES) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [at]), of.as_pointer())
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), count)
+    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
 
 
 @intrinsic
@@ -56,54 +55,84 @@ def load(_: Any, array: Any, at: Any) -> Any:
     """The lanes from flat position `at` of a contiguous array."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=8)
+        return builder.load(_address(context, builder, array, *args), align=4)
 
-    return _lanes(array, types.intp), emit
+    return _Lanes(array.dtype)(array, types.intp), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, *args[:2]), align=8)
+    """Write the lanes, rounded if the array has single precision."""
 
-    return types.void(array, types.intp, _lanes), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        rounded = builder.fptrunc(args[2], context.get_value_type(_Lanes(array.dtype)))
+        builder.store(rounded, _address(context, builder, array, *args[:2]), align=4)
+
+    return types.void(array, types.intp, value), emit
+
+
+@intrinsic
+def widen(_: Any, value: Any) -> Any:
+    """The same lanes in double precision."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fpext(args[0], context.get_value_type(signature.return_type))
+
+    return _Lanes(types.float64)(value), emit
 
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
-    """One number in every lane."""
+    """One floating-point number in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), args[0], ir.IntType(32)(0))
+        empty = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+        first = builder.insert_element(empty, args[0], ir.IntType(32)(0))
         return _shuffle(builder, first, first, [0] * LANES)
 
-    return _lanes(types.float64), emit
+    return _Lanes(value)(value), emit
+
+
+def _transposed(builder: Any, pieces: list[Any]) -> list[Any]:
+    """The columns of 2k rows of k numbers, by shuffles that stay within the halves of a register."""
+    k = len(pieces) // 2
+    vectors = [_shuffle(builder, pieces[i], pieces[i + k], list(range(2 * k))) for i in range(k)]
+    low = [half + i + source for half in (0, k) for i in range(k // 2) for source in (0, 2 * k)]
+    for _ in range(k.bit_length() - 1):
+        vectors = [
+            _shuffle(builder, vectors[i], vectors[i + k // 2], [index + shift for index in low])
+            for i in range(k // 2)
+            for shift in (0, k // 2)
+        ]
+    return vectors
 
 
 @intrinsic
-def transpose_quad(_: Any, source: Any, rows: Any, shift: Any, target: Any, at: Any) -> Any:
-    """``target[at + LANES * j + i] = source[rows[i] + shift + j]`` for i and j below 4."""
+def transpose_rows(_: Any, source: Any, rows: Any, count: Any, target: Any, at: Any, stride: Any) -> Any:
+    """``target[at + stride * j + lane] = source[rows[lane] + j]`` for j below `count`, or up to 3 more."""
+    k = 128 // source.dtype.bitwidth
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        starts = [builder.add(row, args[2]) for row in cgutils.unpack_tuple(builder, args[1])]
-        a, b, c, d = (
-            builder.load(_address(context, builder, source, args[0], start, _QUAD), align=8)
-            for start in starts
-        )
-        for j in range(4):
-            half = [0, 1, 4, 5] if j < 2 else [2, 3, 6, 7]
-            pair = _shuffle(builder, a, c, half), _shuffle(builder, b, d, half)
-            column = _shuffle(builder, *pair, [1, 5, 3, 7] if j % 2 else [0, 4, 2, 6])
-            place = builder.add(args[4], args[4].type(LANES * j))
-            builder.store(column, _address(context, builder, target, args[3], place, _QUAD), align=8)
+        index, starts = args[2].type, cgutils.unpack_tuple(builder, args[1])
+        for lane in range(0, LANES, 2 * k):
+            with cgutils.for_range_slice(builder, index(0), args[2], index(k)) as (j, _):
+                pieces = [
+                    builder.load(_address(context, builder, source, args[0], builder.add(row, j), k), align=4)
+                    for row in starts[lane : lane + 2 * k]
+                ]
+                place = builder.add(builder.add(args[4], index(lane)), builder.mul(args[5], j))
+                for column in _transposed(builder, pieces):
+                    builder.store(column, _address(context, builder, target, args[3], place, 2 * k), align=4)
+                    place = builder.add(place, args[5])
 
-    return types.void(source, types.UniTuple(types.intp, 4), types.intp, target, types.intp), emit
+    intp = types.intp
+    return types.void(source, types.UniTuple(intp, LANES), intp, target, intp, intp), emit
 
 
 def _binary(build: Callable[..., Any]) -> Any:
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:
-        return _lanes(_lanes, _lanes), lambda context, builder, signature, args: build(builder, *args)
+        return a(a, a), lambda context, builder, signature, args: build(builder, *args)
 
     return operation
 
@@ -118,7 +147,7 @@ def _reduction(build: Callable[..., Any]) -> Any:
 
     @intrinsic
     def operation(_: Any, a: Any) -> Any:
-        return types.float64(_lanes), emit
+        return a.dtype(a), emit
 
     return operation
 
@@ -128,32 +157,45 @@ def _arithmetic(instruction: str) -> Callable[..., Any]:
     return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",))
 
 
-def _pick(comparison: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+def _extreme(name: str) -> Callable[..., Any]:
+    # A comparison and a select would be folded into a masked store, which is very slow on AMD processors.
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        full_name = f"llvm.{name}.v{a.type.count}{a.type.element.intrinsic_name}"
+        function = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(a.type, [a.type] * 2), full_name
+        )
+        return builder.call(function, [a, b], fastmath=("nnan", "nsz"))
+
+    return build
 
 
 def _shift_into_exponent(builder: Any, value: Any, rounded: Any) -> Any:
     integers = ir.VectorType(ir.IntType(64), LANES)
     power = builder.shl(builder.bitcast(rounded, integers), ir.Constant(integers, [52] * LANES))
-    return builder.bitcast(builder.add(builder.bitcast(value, integers), power), _VECTOR)
+    return builder.bitcast(builder.add(builder.bitcast(value, integers), power), value.type)
 
 
 def _zero_unless_positive(builder: Any, value: Any, test: Any) -> Any:
-    zero = ir.Constant(_VECTOR, [0.0] * LANES)
+    zero = ir.Constant(value.type, None)
     return builder.select(builder.fcmp_ordered(">", test, zero), value, zero)
 
 
 def _define(symbol: Any, instruction: str) -> None:
-    type_callable(symbol)(lambda _: lambda a, b: _lanes if a == b == _lanes else None)
     build = _arithmetic(instruction)
-    lower_builtin(symbol, _Lanes, _Lanes)(lambda context, builder, signature, args: build(builder, *args))
+    extending.type_callable(symbol)(lambda _: lambda a, b: a if isinstance(a, _Lanes) and a == b else None)
+    lower = extending.lower_builtin(symbol, _Lanes, _Lanes)
+    lower(lambda context, builder, signature, args: build(builder, *args))
 
 
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
-minimum, maximum = _binary(_pick("<")), _binary(_pick(">"))
-smallest, largest, total = _reduction(_pick("<")), _reduction(_pick(">")), _reduction(_arithmetic("fadd"))
+minimum, maximum = _binary(_extreme("minnum")), _binary(_extreme("maxnum"))
+smallest, largest, total = (
+    _reduction(_extreme("minnum")),
+    _reduction(_extreme("maxnum")),
+    _reduction(_arithmetic("fadd")),
+)
 _times_power_of_two, _where_positive = _binary(_shift_into_exponent), _binary(_zero_unless_positive)
 
 # Adding this leaves a number's nearest integer in the low bits.
@@ -163,12 +205,18 @@ _TAYLOR = tuple(1.0 / math.factorial(k) for k in range(12, -1, -1))
 
 
 @inlined
+def polynomial(x: Any, coefficients: Any) -> Any:
+    """The highest power comes first."""
+    value = splat(coefficients[0])
+    for k in range(1, len(coefficients)):
+        value = value * x + splat(coefficients[k])
+    return value
+
+
+@inlined
 def decay(x: Any, cutoff: float) -> Any:
-    """exp(−x) for x ≥ 0, to a relative 1e-13, and 0 from `cutoff` (at most 700) on."""
+    """exp(−x) for x ≥ 0 in double precision, and 0 from `cutoff` (at most `UNDERFLOW`) on."""
     x = minimum(x, splat(cutoff))
     rounded = splat(_ROUNDER) - x * splat(1.0 / _LOG_2)
     rest = (splat(_ROUNDER) - rounded) * splat(_LOG_2) - x
-    value = splat(_TAYLOR[0])
-    for k in range(1, len(_TAYLOR)):
-        value = value * rest + splat(_TAYLOR[k])
-    return _where_positive(_times_power_of_two(value, rounded), splat(cutoff) - x)
+    return _where_positive(_times_power_of_two(polynomial(rest, _TAYLOR), rounded), splat(cutoff) - x)
