@@ -20,6 +20,10 @@ from kreinopt.io._xml_graphs import read_cxl, read_xml_graph
 from kreinopt.shapes._read import is_mesh_file
 
 _CLASS_LISTS = {"meshes": (".cla",), "graphs": (".cxl", ".xml")}
+_UNREAD = {".3ds", ".dae", ".fbx", ".glb", ".gltf", ".vtk", ".wrl", ".dot", ".gexf", ".gml"}
+# Whole numbers are labels, unless they have such a name or more values than there are chemical elements.
+_MEASUREMENTS = {"x", "y", "z", "weight", "length", "distance"}
+_MOST_LABELS = 120
 # A graph in memory takes tens of times the bytes of its file.
 _XML_SHARE, _TU_SHARE = 32, 8
 
@@ -28,19 +32,25 @@ def kind_of_file(path: Path) -> Kind | None:
     return "meshes" if is_mesh_file(path) else "graphs" if format_of(path) in (".graphml", ".gxl") else None
 
 
+def _is_continuous(name: str, values: list[Any]) -> bool:
+    if any(isinstance(value, str | bool) for value in values):
+        return False
+    kinds = {np.asarray(value).dtype.kind for value in values}
+    measured = name.lower() in _MEASUREMENTS or len(set(values)) > _MOST_LABELS
+    return kinds <= {"i", "f"} and ("f" in kinds or measured)
+
+
 def _attribute_kinds(items: list[dict[str, Any]], part: str) -> tuple[Names, Names]:
-    """The discrete and the continuous attributes: real numbers are continuous, and all else is discrete."""
-    discrete, continuous, partial = [], [], []
-    for name in dict.fromkeys(name for item in items for name in item):
+    """The discrete and the continuous attributes. An identifier is neither: it would match nothing."""
+    discrete: list[str] = []
+    continuous: list[str] = []
+    partial = []
+    for name in dict.fromkeys(name for item in items for name in item if name.lower() not in ("id", "name")):
         values = [item.get(name) for item in items]
-        if any(value is None for value in values):
+        if None in values:
             partial.append(name)
-        elif any(np.asarray(v).dtype.kind == "f" for v in values) and not any(
-            isinstance(v, str) for v in values
-        ):
-            continuous.append(name)
         else:
-            discrete.append(name)
+            (continuous if _is_continuous(name, values) else discrete).append(name)
     if partial:
         message = f"some {part}s lack the attributes {listing(partial)}, so those are not used"
         warnings.warn(message, DataWarning, stacklevel=2)
@@ -66,8 +76,8 @@ def _with_graphs(files: Dataset, options: ReadOptions, find_labels: bool) -> Dat
     return replace(files, data=graphs, labels=labels, attributes=attributes)
 
 
-def _listed(kind: Kind, paths: list[Path], sources: list[Path], limit: int) -> Dataset | None:
-    """The files that class lists name, or None if the sources turn out to list nothing."""
+def _listed(kind: Kind, samples: list[Sample], sources: list[Path], limit: int) -> Dataset | None:
+    """The samples that class lists name, or None if the sources turn out to list nothing."""
     lists: dict[Path, list[tuple[str, str]]] = {}
     parents: dict[str, str] = {}
     for source in sources:
@@ -76,58 +86,73 @@ def _listed(kind: Kind, paths: list[Path], sources: list[Path], limit: int) -> D
         parents |= more
     if not lists:
         return None
-    stems = {stem_of(path).casefold() for path in paths}
+    stems = {stem_of(sample.path).casefold() for sample in samples}
     spelt_out = all(entry.casefold() in stems for entries in lists.values() for entry, _ in entries)
-    samples = by_class_lists(lists, paths, str.casefold if spelt_out or kind == "graphs" else model_key)
-    if len(samples) < len(paths):
-        used = {sample.path for sample in samples}
-        unlisted = listing(path.name for path in paths if path not in used)
+    listed = by_class_lists(lists, samples, str.casefold if spelt_out or kind == "graphs" else model_key)
+    if len(listed) < len(samples):
+        used = {sample.path for sample in listed}
+        unlisted = listing(sample.path.name for sample in samples if sample.path not in used)
         message = f"left out files that are not in {listing(source.name for source in lists)}: {unlisted}"
         warnings.warn(message, DataWarning, stacklevel=2)
-    return replace(collection(kind, samples), parents=parents)
+    dataset = collection(kind, listed)
+    if dataset.labels is not None and dataset.labels.dtype.kind == "i" and parents:
+        dataset = replace(dataset, labels=dataset.labels.astype(str))  # as the parents spell them
+    return replace(dataset, parents=parents)
+
+
+def _kind_of(files: list[Path]) -> Kind:
+    kinds = {kind for path in files if (kind := kind_of_file(path))}
+    if not kinds:
+        raise InputError("it holds no TU set, graphs (.graphml, .gxl) or meshes (.off, .obj, .ply, .stl)")
+    if len(kinds) > 1:
+        raise InputError("it holds both graphs and meshes")
+    if unread := [path.name for path in files if format_of(path) in _UNREAD]:
+        warnings.warn(
+            f"left out files of formats that are not read: {listing(unread)}", DataWarning, stacklevel=2
+        )
+    return kinds.pop()
+
+
+def _classified(
+    kind: Kind, found: dict[Path, list[Path]], labels: Path | None, limit: int
+) -> tuple[Dataset, bool]:
+    """The files with their classes and split, and whether class lists gave those."""
+    samples = []
+    for given, below in found.items():
+        # Of several folders, each may itself be a class or a split.
+        root = given if len(found) == 1 and given.is_dir() else given.parent
+        samples += by_folder(root, [path for path in below if kind_of_file(path)])
+    beside = [path for below in found.values() for path in below]
+    sources = beside if labels is None else files_in(labels) if labels.is_dir() else [labels]
+    lists = [path for path in sources if format_of(path) in _CLASS_LISTS[kind]]
+    if dataset := _listed(kind, samples, lists, limit):
+        return dataset, True
+    if labels and lists:
+        raise InputError(f"{labels}: it lists no files")
+    return collection(kind, [sample._replace(label=None) for sample in samples] if labels else samples), False
 
 
 def _load_files(
     inputs: Sequence[Path], labels: Path | None, options: ReadOptions, training: bool
 ) -> tuple[Dataset, bool]:
-    """The samples, and whether the labels file was used up as a class list."""
     found = {path: files_in(path) if path.is_dir() else [path] for path in inputs}
     files = [path for paths in found.values() for path in paths]
-    where = ", ".join(map(str, inputs))
-    if sets := [path for path in files if stem_of(path).lower().endswith(INDICATOR)]:
-        if len(sets) > 1 or len(inputs) > 1:
+    with reading(", ".join(map(str, inputs))):
+        sets = [path for path in files if stem_of(path).lower().endswith(INDICATOR)]
+        if sets and (len(sets) > 1 or len(inputs) > 1):
             raise InputError(
-                f"{where}: give the folder of one TU set alone: {listing(p.parent for p in sets)}"
+                f"give the folder of one TU set alone: {listing(path.parent.name for path in sets)}"
             )
+        kind = "graphs" if sets else _kind_of(files)
+    if sets:
         return read_tu(sets[0], options.max_bytes // _TU_SHARE), False
-    kinds = {kind for path in files if (kind := kind_of_file(path))}
-    if len(kinds) != 1:
-        raise InputError(
-            f"{where}: it holds both graphs and meshes"
-            if kinds
-            else f"{where}: it holds no TU set, graphs (.graphml, .gxl) or meshes (.off, .obj, .ply, .stl)"
-        )
-    kind = kinds.pop()
-    paths = [path for path in files if kind_of_file(path)]
-    is_list = labels is not None and format_of(labels) in _CLASS_LISTS[kind]
-    lists = [path for path in ([labels] if labels else files) if format_of(path) in _CLASS_LISTS[kind]]
-    dataset = _listed(kind, paths, lists, options.max_bytes // _XML_SHARE) if training else None
-    if dataset is None:
-        if is_list:
-            raise InputError(f"{labels}: it lists no files")
-        samples = [Sample(path) for path in paths]
-        if training:
-            root = inputs[0] if len(inputs) == 1 and inputs[0].is_dir() else None
-            samples = [
-                sample
-                for given, below in found.items()
-                for sample in by_folder(root or given.parent, [path for path in below if kind_of_file(path)])
-            ]
-        with reading(where):
-            dataset = collection(kind, [s._replace(label=None) for s in samples] if labels else samples)
+    if training:
+        dataset, listed = _classified(kind, found, labels, options.max_bytes // _XML_SHARE)
+    else:
+        dataset, listed = collection(kind, [Sample(path) for path in files if kind_of_file(path)]), False
     if kind == "graphs":
         dataset = _with_graphs(dataset, options, training and labels is None)
-    return dataset, is_list
+    return dataset, listed
 
 
 def load_collection(

@@ -56,34 +56,38 @@ def by_folder(root: Path, paths: Sequence[Path]) -> list[Sample]:
     splits = [next((_SPLITS[f.lower()] for f in parts if f.lower() in _SPLITS), None) for parts in folders]
     classes = [[f for f in parts if f.lower() not in _SPLITS] for parts in folders]
     shared = 0
-    while all(len(parts) > shared + 1 and parts[shared] == classes[0][shared] for parts in classes):
+    while classes and all(
+        len(parts) > shared + 1 and parts[shared] == classes[0][shared] for parts in classes
+    ):
         shared += 1
     labels = [parts[shared] if parts else None for parts in classes]
     return [Sample(*fields) for fields in zip(paths, labels, splits, strict=True)]
 
 
 def by_class_lists(
-    lists: dict[Path, list[tuple[str, str]]], paths: Sequence[Path], spell: Callable[[str], str]
+    lists: dict[Path, list[tuple[str, str]]], found: Sequence[Sample], spell: Callable[[str], str]
 ) -> list[Sample]:
     """The files that the lists name, each with its class. `spell` gives entries and stems one form."""
-    files: dict[str, list[Path]] = {}
-    for path in paths:
-        files.setdefault(spell(stem_of(path)), []).append(path)
+    files: dict[str, list[Sample]] = {}
+    for sample in found:
+        files.setdefault(spell(stem_of(sample.path)), []).append(sample)
     samples: dict[Path, Sample] = {}
     for source, entries in lists.items():
         if missing := [entry for entry, _ in entries if spell(entry) not in files]:
             raise InputError(f"{source}: there is no file for {listing(missing)}")
         for entry, label in entries:
-            path, *others = files[spell(entry)]
+            split = split_of(source) if len(lists) > 1 else None
+            matches = files[spell(entry)]
+            (path, _, folder_split), *others = [s for s in matches if split and s.split == split] or matches
             if others:
-                raise InputError(f"{source}: {entry!r} may be {path} or {others[0]}")
+                raise InputError(f"{source}: {entry!r} may be {path} or {others[0].path}")
             if path in samples:
                 raise InputError(
                     f"{source}: {entry!r} is listed twice in {listing(p.name for p in lists)}; "
-                    "give one class list as the labels file"
+                    "give one class list, or the folder of one classification, as the labels"
                 )
-            samples[path] = Sample(path, label, split_of(source) if len(lists) > 1 else None)
-    return [samples[path] for path in paths if path in samples]
+            samples[path] = Sample(path, label, split or folder_split)
+    return [samples[sample.path] for sample in found if sample.path in samples]
 
 
 def names_of(paths: Sequence[Path]) -> Names:

@@ -74,13 +74,10 @@ def load_training(
         matrices.append(matrix := load_matrix(path, options, Wanted(labels=labels is None)))
         n_rows, n_columns = matrix.values.shape[:2]
         if n_rows != n_columns:
-            with reading(path):
-                if matrix.row_names and set(matrix.row_names).intersection(matrix.column_names or ()):
-                    match_names(matrix.column_names, matrix.row_names, "the columns", "the rows")
-                raise InputError(
-                    f"it has {n_rows} rows and {n_columns} columns of numbers, but a training matrix is "
-                    "square, with a row and a column for each sample"
-                )
+            raise InputError(
+                f"{path}: it has {n_rows} rows and {n_columns} columns of numbers, but a training matrix is "
+                "square, with a row and a column for each sample"
+            )
     if labels_path is None:
         return _stacked(paths, matrices, True, options.max_bytes)
     dataset = _stacked(paths, [replace(matrix, labels=None) for matrix in matrices], True, options.max_bytes)
@@ -110,7 +107,7 @@ def load_prediction(
     if are_matrices:
         if columns is None:
             raise TypeError("test matrices need the training samples' names or number")
-        wanted = wanted_columns(columns)
+        wanted = replace(wanted_columns(columns), labels=False)
         matrices = [replace(load_matrix(path, options, wanted), labels=None) for path in paths]
         dataset = _stacked(paths, matrices, False, options.max_bytes)
     else:

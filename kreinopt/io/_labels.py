@@ -1,12 +1,13 @@
 """Labels in a file of their own."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from kreinopt.errors import InputError
+from kreinopt.errors import DataWarning, InputError
 from kreinopt.io._files import format_of, reading, stem_of
 from kreinopt.io._names import (
     are_counters,
@@ -21,7 +22,7 @@ from kreinopt.io._names import (
 )
 from kreinopt.io._numbers import is_number
 from kreinopt.io._records import MAX_BYTES, Names, PathLike
-from kreinopt.io._rows import Row, read_table, unescaped
+from kreinopt.io._rows import JOINT, Row, read_table, unescaped
 from kreinopt.io._variables import (
     ARRAY_FORMATS,
     choose,
@@ -42,12 +43,16 @@ def _label_rows(path: Path, limit: int) -> list[Row]:
     if table.delimiter == " " and len(rows) > 1:
         # Blanks may lie inside labels. They part a name from a label only if the first words differ.
         named = 2 * len({row.cell(0) for row in rows}) > len(rows) + 1 and _usual_width(rows) > 1
-        if not named or format_of(path) in (".csv", ".tsv"):
+        if not named:
             rows = read_table(path, "\t", limit).rows
     while len(rows) > 1 and rows[0].text.startswith("#") and not rows[-1].text.startswith("#"):
         rows = rows[1:]
     if len(rows) == 1:
         return [Row(rows[0].line, cell, 1) for cell in rows[0].cells]
+    if len(rows) == 2 and rows[0].width == rows[1].width > 3:  # the names in one row, the labels below
+        return [
+            Row(rows[1].line, JOINT.join(pair), 2) for pair in zip(rows[0].cells, rows[1].cells, strict=True)
+        ]
     return rows
 
 
@@ -75,11 +80,16 @@ def _split_header(
     first, others = rows[0].cells, rows[1:]
     if width > 1 and known and any(not known.isdisjoint(row.cells) for row in others):
         is_header = known.isdisjoint(first) and last[first[-1]] == 1 and len(others) >= len(known)
-    elif count is not None:
-        # pandas calls a column without a name 0.
-        is_header = len(others) == count and (last[first[-1]] == 1 or first == ["0"])
     else:
-        is_header = bool(others) and not is_number(first[-1]) and all(is_number(r.cells[-1]) for r in others)
+        among_numbers = bool(others) and all(is_number(row.cells[-1]) for row in others)
+        is_header = (
+            not is_number(first[-1]) and last[first[-1]] == 1 and (among_numbers or len(others) == count)
+        )
+        if len(others) == count and are_counters(first):
+            is_header = True
+            if last[first[-1]] > 1:
+                message = f"there is one label too many, so the first, {first[-1]!r}, is taken for a header"
+                warnings.warn(f"{message} as pandas writes it", DataWarning, stacklevel=2)
     return (first, others) if is_header else (None, rows)
 
 
@@ -98,9 +108,9 @@ def _columns(
         return None, 0
     known = set(names or ())
 
-    def likeness_to_names(place: int) -> tuple[int, bool, bool, bool]:
+    def likeness_to_names(place: int) -> tuple[int, bool, int, bool]:
         column = columns[place]
-        distinct = 2 * len(set(column)) > len(column)
+        distinct = len(set(column)) if 2 * len(set(column)) > len(column) else 0
         return (
             len(known.intersection(column)),
             is_name_word(header[place]),
@@ -170,9 +180,11 @@ def load_labels(
         if count is not None and len(labels) != count:
             raise InputError(f"it has {len(labels)} labels for {count} samples")
     if names is None and own and all(name.isdecimal() for name in own):
-        # Rows without names can still be meant by their numbers.
         order = sorted(range(len(own)), key=lambda place: int(own[place]))
         if count is not None and are_counters(numbers := tuple(own[place] for place in order)):
+            if numbers != own:
+                message = f"{path}: the samples have no names, so its numbers are taken for their row numbers"
+                warnings.warn(message, DataWarning, stacklevel=2)
             return numbers, labels[order]
     return names or own, labels
 

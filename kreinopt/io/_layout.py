@@ -4,162 +4,206 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kreinopt.errors import InputError
-from kreinopt.io._names import INTEGER, are_counters, find_order, is_label_word, is_name_word, listing
+from kreinopt.io._names import are_counters, find_order, is_label_word, is_name_word, listing
 from kreinopt.io._numbers import is_number, is_word
 from kreinopt.io._records import ReadOptions, Wanted
 from kreinopt.io._rows import Row, Table
+
+_MOST_TITLES = 30
+_MOST_TEXT_COLUMNS = 20
+Columns = dict[int, list[str]]
 
 
 class Layout(NamedTuple):
     body: list[Row]
     header: list[str] | None  # a title for every column, the names' and the labels' too
+    width: int
     name_column: int | None
     label_column: int | None
-    width: int
+    aside: set[int]  # the columns that are no part of the matrix
+    remarks: list[int]  # of those, the ones with text that is neither names nor labels
 
 
 def _mostly_words(cells: Sequence[str]) -> bool:
-    return 2 * sum(map(is_word, cells)) > sum(map(bool, cells))
+    return 2 * sum(map(is_word, cells)) > len(cells)
 
 
-def _could_be_names(cells: Sequence[str]) -> bool:
-    return all(INTEGER.fullmatch(cell) or not is_number(cell) for cell in cells)
+def _has_fraction(cell: str) -> bool:
+    return is_number(cell) and ("." in cell or "," in cell or "-" in cell[1:])
 
 
 def _are_ids(cells: Sequence[str]) -> bool:
-    return _could_be_names(cells) and all(cells) and 2 * len(set(cells)) > len(cells) + 1
+    """Mostly distinct: a name that is repeated by mistake should be reported as such."""
+    return not any(map(_has_fraction, cells)) and 4 * len(set(cells) - {""}) >= 3 * len(cells)
 
 
 def _are_classes(cells: Sequence[str]) -> bool:
-    return _could_be_names(cells) and 2 * len(set(cells)) <= len(cells) + 1
+    return 1 < len(set(cells)) < 0.75 * len(cells) and not any(map(_has_fraction, cells))
 
 
-def _widens(rows: list[Row]) -> bool:
-    """Whether every row is one cell longer than the one before, as in a lower triangle."""
-    return len(rows) > 1 and all(row.width == rows[0].width + step for step, row in enumerate(rows))
+def steps_by(rows: list[Row], step: int) -> bool:
+    """Whether each row is `step` cells longer than the one before, as in a triangle."""
+    return len(rows) > 2 and all(row.width == rows[0].width + step * k for k, row in enumerate(rows))
 
 
-def _without_titles(table: Table) -> list[Row]:
-    rows = table.rows
-    width = max(row.width for row in rows[len(rows) // 2 :])
-    for start, row in enumerate(rows[:-1]):
-        cells, below = row.cells, rows[start + 1]
-        filled = list(filter(None, cells))
-        if row.text.startswith("#") and (row.width < width - 1 or below.text.startswith("#")):
-            continue
-        if (
-            _widens(rows[start:])
-            and len(rows) - start in (width, width - 1)
-            and is_number(below.cell(1) or "0")
-        ):
-            break
-        if filled == [str(len(rows) - start - 1)] and is_word(below.cell(0)) and width > 1:
-            continue  # PHYLIP begins with the number of samples
-        if not any(map(is_word, filled)) or (len(filled) > 1 and not _could_be_names(filled[-1:])):
-            break
-        short = len(filled) == 1 < width or 2 * len(filled) < width - 1
-        above_header = _mostly_words(below.cells[1:] if below.width > 1 < width - 1 else below.cells)
-        above_header = (above_header and below.width >= width - 1) or (
-            not below.cell(0) and row.width < width
+def _is_numeric(row: Row) -> bool:
+    cells = list(filter(None, row.cells))
+    return not row.text.startswith("# ") and (not _mostly_words(cells) or sum(map(_has_fraction, cells)) > 1)
+
+
+def _is_numeric_header(row: Row, body: list[Row], wanted: Wanted) -> bool:
+    """Names that are whole numbers look like data, so something else has to speak for them."""
+    cells, column = row.cells, [other.cell(0) for other in body]
+    if (
+        is_name_word(cells[0])
+        and body
+        and not is_name_word(column[0])
+        and not any(map(str.isdigit, cells[0]))
+    ):
+        return True
+    if not body or any(map(_has_fraction, cells)) or not _are_ids(cells[1:]) or steps_by([row, *body], 1):
+        return False
+    if not cells[0] or (is_word(cells[0]) and not _mostly_words(column)):
+        return True
+    if is_label_word(cells[-1]) and not any(is_label_word(other.cells[-1]) for other in body[:50]):
+        return True
+    if wanted.n_columns is not None:
+        names = cells[-wanted.n_columns :]
+        return len(names) > 1 and (
+            are_counters(names) or find_order(names, wanted.column_names or ()) is not None
         )
-        prose = table.delimiter == " " and _mostly_words(filled) and not -1 <= row.width - width <= 1
-        if not (short or prose or (above_header and _mostly_words(filled))):
-            break
-    else:
-        start = len(rows) - 1
-    return rows[start:]
+    return len(body) == len(cells) - is_word(cells[0]) or (are_counters(cells) and len(body) > 1)
 
 
-def _is_header(rows: list[Row], wanted: Wanted) -> bool:
-    first, body = rows[0].cells, rows[1:]
-    if not body or (_widens(rows) and len(first) <= 2 < len(rows)):
-        return False
-    width = max(row.width for row in body)
-    labelled = len(first) > 2 and _mostly_words([row.cell(row.width - 1) for row in body])
-    if _mostly_words(first[1 : -1 if labelled else None] or first[:1] * (width <= 2)):
-        return True
-    if not _are_ids(first[1:]) and not (len(first) <= 3 and _could_be_names(first) and not first[0]):
-        return False
-    # Names that are whole numbers look like data, so something else has to speak for them.
-    column = [row.cell(0) for row in body]
-    if not first[0] or is_name_word(first[0]) or is_label_word(first[-1]) or len(first) == width - 1:
-        return True
-    if is_word(first[0]) and not _mostly_words(column):
-        return _could_be_names(column)
-    if wanted.n_columns is None:
-        return len(body) == len(first) - is_word(first[0]) or (len(body) > 1 and are_counters(first))
-    names = first[-wanted.n_columns :]
-    return are_counters(names) or find_order(names, wanted.column_names or ()) is not None
-
-
-def _header_of(row: Row, body: list[Row], n_columns: int) -> list[str]:
-    header = row.cells
-    if header[0].startswith("#") and not any(row.cell(0).startswith("#") for row in body):
-        header[0] = header[0].lstrip("# ")  # numpy.savetxt writes its header as a comment
-    width = max(row.width for row in body)
-    column = [row.cell(0) for row in body]
-    widths = sorted(row.width for row in body)
-    short = len(header) == widths[len(widths) // 2] - 1 or len(header) == width - 1 == n_columns
-    if header[0] and (short or (len(header) == n_columns and set(header) == set(column))):
-        return ["", *header]  # R's write.table leaves out the corner
-    return (
-        header[1:]
-        if not header[0] and len(header) == width + 1 == n_columns + 1 > 2 and not (_could_be_names(column))
-        else header
+def _header_and_body(table: Table, options: ReadOptions, wanted: Wanted) -> tuple[Row | None, list[Row]]:
+    rows = table.rows
+    top = rows[:_MOST_TITLES]
+    width = max((row.width for row in (*top, rows[-1]) if _is_numeric(row)), default=0)
+    starts = (
+        place
+        for place, row in enumerate(top)
+        if (_is_numeric(row) and 2 * row.width > width) or (row.width <= 3 and steps_by(rows[place:], 1))
     )
+    start = next(starts, None)
+    if start is None or not width:
+        raise InputError("it holds no rows of numbers")
+
+    def could_be_header(row: Row) -> bool:
+        filled = sum(map(bool, row.cells)) - (row.cell(0) == "#")
+        if table.delimiter == " " or row.text.startswith("#"):
+            return abs(filled - width) <= 1 and not (row.text.startswith("#") and filled > width)
+        return 2 * filled > width or (filled == width - 1 and not _is_numeric(row) and row.width == width)
+
+    first, below = rows[start], rows[start + 1 :]
+    header = next(filter(could_be_header, reversed(rows[:start])), None)
+    # Below a row of words, a row of numbers is the header only if its corner is empty.
+    may_head = options.header is not False and not (header and first.cell(0))
+    if (may_head and _is_numeric_header(first, below, wanted)) or (options.header and header is None):
+        return first, below
+    # Short rows of numbers just above the others are data that is cut short, and no titles.
+    while start and rows[start - 1] != header and _is_numeric(above := rows[start - 1]):
+        if header is None and above.cells == [str(len(rows) - start)]:
+            break  # PHYLIP begins with the number of samples
+        start -= 1
+    return None if options.header is False else header, rows[start:]
 
 
-def _titled_label_column(header: list[str], names: set[str], key: str | None) -> int | None:
-    if key is not None and key in header:
-        return header.index(key)
-    found = [place for place, title in enumerate(header) if is_label_word(title) and title not in names]
-    if len(found) > 1 and len(found) < len(header) - 1:
-        titles = listing(header[place] for place in found)
-        raise InputError(f"several columns may hold the labels: {titles}; keep one of them")
-    return found[0] if len(found) == 1 else None
+def _titles(row: Row, body: list[Row], usual_width: int, n_columns: int) -> list[str]:
+    titles = row.cells
+    column = [other.cell(0) for other in body]
+    if titles[0].startswith("#") and titles[0] not in column:
+        # numpy.savetxt writes its header as a comment.
+        titles = (
+            titles[1:]
+            if titles[0] == "#" and len(titles) > usual_width
+            else [titles[0].lstrip("# "), *titles[1:]]
+        )
+    if titles[0] and len(titles) == n_columns and find_order(titles, column) is not None:
+        return ["", *titles]
+    # R's write.table leaves out the corner.
+    return ["", *titles] if titles[0] and len(titles) == usual_width - 1 and _are_ids(column) else titles
+
+
+def _odd_columns(body: list[Row], header: list[str] | None, width: int, key: str | None) -> Columns:
+    """The cells of the columns that may be no part of the matrix: the outer ones, and those with text."""
+    places = {place for place, cell in enumerate(body[len(body) // 2].cells[:width]) if is_word(cell)}
+    places |= {
+        p
+        for p, title in enumerate(header or ())
+        if title == key or is_label_word(title) or is_name_word(title)
+    }
+    places = {0, min(1, width - 1), width - 1, *sorted(places)[:_MOST_TEXT_COLUMNS]}
+    return {place: [row.cell(place) for row in body] for place in sorted(places)}
+
+
+def _only(places: list[int], header: list[str] | None, wanted: Wanted) -> int | None:
+    if len(places) > 1 and wanted.labels:
+        titles = listing(header[place] if header else f"column {place + 1}" for place in places)
+        raise InputError(f"several columns may hold the labels: {titles}; choose with the option labels_key")
+    return places[0] if places else None
+
+
+def _name_column(columns: Columns, header: list[str] | None, spare: int) -> int | None:
+    text = [place for place, cells in columns.items() if _mostly_words(cells)]
+    if header:
+        named = [p for p in columns if is_name_word(header[p]) or (p == 0 and not header[p])]
+        like_titles = [p for p in {*text, *named} if 2 * len(set(header) & set(columns[p])) > len(columns[p])]
+        if found := like_titles or named:
+            return min(found, key=lambda place: (are_counters(columns[place]), place))
+    if not columns:
+        return None
+    first, *others = columns
+    if first in text:
+        return first if _are_ids(columns[first]) or spare != 1 else None
+    if spare < 1 or not _are_ids(columns[first]) or (spare > 2 and not are_counters(columns[first])):
+        return None
+    # Among counts, a first column of distinct whole numbers is nothing special.
+    fractions = any(_has_fraction(cell) for place in others for cell in columns[place])
+    return first if fractions or are_counters(columns[first]) else None
 
 
 def find_layout(table: Table, options: ReadOptions, wanted: Wanted) -> Layout:
-    rows = _without_titles(table)
-    has_header = _is_header(rows, wanted) if options.header is None else options.header
-    body = rows[has_header:]
+    header_row, body = _header_and_body(table, options, wanted)
     if not body:
         raise InputError("it has a header and no rows")
-    n_columns = wanted.n_columns or len(body)
-    header = _header_of(rows[0], body, n_columns) if has_header else None
     widths = sorted(row.width for row in body)
     usual = widths[len(widths) // 2]
-    width = len(header) if header else usual if 2 * widths.count(usual) > len(widths) + 1 else widths[-1]
-    first = [row.cell(0) for row in body]
+    width = usual if 2 * widths.count(usual) > len(widths) + 1 else widths[-1]
+    n_columns = wanted.n_columns or (1 if width <= 2 < len(body) - 1 else len(body))
+    header = _titles(header_row, body, width, n_columns) if header_row else None
+    width = len(header) if header else width
+    columns = _odd_columns(body, header, width, options.labels_key)
 
-    label_column = None
-    if header and width != n_columns + _mostly_words(first) - is_label_word(header[0]):
-        names = {*first, *(wanted.column_names or ())}
-        label_column = _titled_label_column(header, names, options.labels_key)
-    spare = width - n_columns - (label_column is not None)
-    name_column: int | None = int(label_column == 0)
-    candidates = [row.cell(1) for row in body] if name_column else first
-    if options.row_names is not None:
-        named = options.row_names
-    elif header and (not header[int(label_column == 0)] or is_name_word(header[0])):
-        named = True
-    elif _mostly_words(candidates) and len(body) > 1:
-        named = not (spare == 1 and label_column is None and len(body) > 3 and _are_classes(candidates))
+    titled = []
+    if header:
+        # A column that is titled with a sample's name belongs to the matrix, whatever that name is.
+        samples = {*columns[0], *(wanted.column_names or ())} - {""}
+        columns = {place: cells for place, cells in columns.items() if header[place] not in samples}
+        titled = [place for place in columns if header[place] == options.labels_key] or [
+            place for place in columns if is_label_word(header[place]) and width != n_columns
+        ]
+    if options.labels_key and wanted.labels and options.labels_key not in (header or ()):
+        raise InputError(f"it has no column {options.labels_key!r}")
+    label = _only(titled, header, wanted)
+    columns = {place: cells for place, cells in columns.items() if place not in titled}
+    spare = width - n_columns - len(titled)
+    if options.row_names is None:
+        name = _name_column(columns, header, spare)
     else:
-        distinct = _could_be_names(candidates) and len(set(candidates)) == len(body)
-        named = is_word(candidates[0]) if len(body) == 1 and spare < 1 else spare in (1, 2) and distinct
-        named = named and (width > 2 or is_word(candidates[0]))
-    if not named:
-        name_column = None
+        name = int(label == 0) if options.row_names else None
+    columns = {place: cells for place, cells in columns.items() if place != name}
+    # pandas and R number the rows even when another column names them.
+    counters = [0] if header and not header[0] and 0 in columns and are_counters(columns[0]) else []
+    spare -= (name is not None) + len(counters)
 
-    if label_column is None and width > 2:
-        # A column that no title announces holds labels if it has words, or if it alone spoils the square.
-        for place in (width - 1, int(named)):
-            cells = [row.cell(place) for row in body]
-            one_too_many = spare - named == 1 and wanted.n_columns is None and len(body) > 3
-            surplus = spare - named >= 1 or (wanted.n_columns is None and len(body) > 3 and spare > named)
-            untitled = not header or not named or header[place] not in first
-            if untitled and ((surplus and _mostly_words(cells)) or (one_too_many and _are_classes(cells))):
-                label_column = place
-                break
-    return Layout(body, header, name_column, label_column, width)
+    text = [place for place, cells in columns.items() if _mostly_words(cells)]
+    if wanted.n_columns is not None and len(text) > spare:
+        text = []
+    if label is None:
+        found = [place for place in text if len(set(columns[place])) > 1]
+        if not text and spare == 1 and wanted.n_columns is None:
+            found = [place for place in columns if _are_classes(columns[place]) and place not in counters]
+            found = found if len(found) == 1 else []
+        label = _only(found, header, wanted)
+    aside = {place for place in (name, label, *titled, *counters, *text) if place is not None}
+    return Layout(body, header, width, name, label, aside, [place for place in text if place != label])

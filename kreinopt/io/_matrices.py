@@ -11,6 +11,7 @@ import numpy as np
 from kreinopt.errors import InputError
 from kreinopt.io._files import format_of, reading
 from kreinopt.io._names import (
+    are_counters,
     as_labels,
     as_names,
     check_distinct,
@@ -23,7 +24,7 @@ from kreinopt.io._names import (
 from kreinopt.io._records import MAX_BYTES, Matrix, ReadOptions, Wanted
 from kreinopt.io._squares import from_condensed, from_triangle, symmetric_if_meant
 from kreinopt.io._text_matrix import read_text_matrix
-from kreinopt.io._variables import ARRAY_FORMATS, dense, read_array_matrix
+from kreinopt.io._variables import ARRAY_FORMATS, dense, read_array_matrix, views_last
 
 
 def _from_frame(frame: Any, options: ReadOptions, wanted: Wanted) -> Matrix:
@@ -45,7 +46,7 @@ def _from_frame(frame: Any, options: ReadOptions, wanted: Wanted) -> Matrix:
         row, column = np.argwhere(words)[0]
         place = f"row {rows[row]!r}, column {frame.columns[column]!r}"
         raise InputError(f"{place} holds {frame.iloc[row, column]!r}, which is not a number")
-    return Matrix(dense(values, wanted, options.max_bytes), rows, tuple(frame.columns), labels)
+    return Matrix(dense(values, options.max_bytes), rows, tuple(frame.columns), labels)
 
 
 def _raw(source: Any, options: ReadOptions, wanted: Wanted) -> Matrix:
@@ -57,7 +58,7 @@ def _raw(source: Any, options: ReadOptions, wanted: Wanted) -> Matrix:
         return _from_frame(source, options, wanted)
     if not hasattr(source, "shape"):
         raise InputError(f"expected a path, a DataFrame, a sparse matrix or an array, not {type(source)}")
-    return Matrix(dense(source, wanted, options.max_bytes))
+    return Matrix(views_last(dense(source, options.max_bytes), wanted))
 
 
 def _check_finite(matrix: Matrix) -> None:
@@ -89,6 +90,11 @@ def _as_training(matrix: Matrix, options: ReadOptions, source: object) -> Matrix
         rows = matrix.row_names if len(matrix.row_names or ()) == len(values) else None
         matrix = Matrix(values, rows, None, matrix.labels)
     if values.shape[0] != values.shape[1]:
+        rows, columns = matrix.row_names or (), matrix.column_names or ()
+        if 2 * len({*rows} & {*columns}) > max(values.shape[:2]) and not (
+            are_counters(rows) and are_counters(columns)
+        ):
+            match_names(columns, rows, "the columns", "the rows")  # meant to be square: say what is missing
         return matrix
     matrix = _columns_like_rows(matrix)
     values = matrix.values
@@ -137,8 +143,8 @@ def wanted_columns(columns: int | Sequence[str] | None) -> Wanted:
     if columns is None:
         return Wanted()
     if isinstance(columns, int | np.integer):
-        return Wanted(int(columns), labels=False)
-    return Wanted(len(columns), as_names(columns), labels=False)
+        return Wanted(int(columns))
+    return Wanted(len(columns), as_names(columns))
 
 
 def read_matrix(

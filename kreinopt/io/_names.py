@@ -11,7 +11,6 @@ import numpy as np
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.io._records import Names
 
-INTEGER = re.compile(r"[+-]?[0-9]+")
 _LABEL_WORD = re.compile(
     r"y|(.*[\W_])?(labels?|class(es)?|targets?|category|group|species)([\W_]?(name|id))?", re.IGNORECASE
 )
@@ -46,6 +45,10 @@ def as_labels(values: Sequence[str] | np.ndarray) -> np.ndarray:
         distinct = set(labels.tolist())
         if "" in distinct:
             raise InputError(f"sample {np.flatnonzero(labels == '')[0] + 1} has no label")
+        spellings = Counter(label.casefold() for label in distinct if len(label) > 1)
+        if alike := sorted(label for label in distinct if spellings[label.casefold()] > 1):
+            message = f"labels that differ only in letter case are separate classes: {listing(alike)}"
+            warnings.warn(message, DataWarning, stacklevel=2)
         if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in distinct):
             return labels.astype(np.int64)
         # numpy.savetxt and MATLAB's `save -ascii` print whole numbers in this way.

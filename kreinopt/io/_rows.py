@@ -11,7 +11,8 @@ from kreinopt.errors import InputError
 from kreinopt.io._files import format_of, open_text
 
 JOINT = "\x1f"
-FORMULA = re.compile(r"'*\s*[=+\-@]")
+FORMULA = re.compile(r"'*([\t\r]|\s*[=+\-@])")
+_PLAIN_NUMBER = re.compile(r"[+\-−]?(\d*[.,])?\d+([eE][+-]?\d+)?")
 _QUOTED = re.compile(r'"[^"]*"')
 _NEEDS_EXPORT = {".xlsx", ".xls", ".xlsm", ".ods", ".numbers", ".rds", ".rdata", ".rda", ".parquet", ".zip"}
 _PICKLES = {".pkl", ".pickle", ".joblib", ".pt"}
@@ -48,16 +49,20 @@ def unescaped(cell: str) -> str:
 
 
 def _delimiter_of(lines: list[str]) -> str:
-    """The mark that most lines have. Tabs and semicolons come first, since a comma may be a decimal one."""
+    """Of the marks that most lines have, the one that leaves the fewest cells that are not numbers."""
     bare = [_QUOTED.sub("q", line[:2000]) for line in lines if line.strip()]
     bare = [line for line in bare if not line.startswith("#")] or bare
-    bare = bare[len(bare) // 2 :] if len(bare) > 3 else bare[-1:]  # titles stand at the top
-    for mark in "\t;|,":
-        having = [line for line in bare if mark in line]
-        if 2 * len(having) >= len(bare) and having:
-            spaced = mark == "," and all(re.search(r"\d,\d+(e.\d+)? +-?\d", line) for line in having)
-            return " " if spaced and not any(re.search(r",\d+[,.]", line) for line in having) else mark
-    return " "
+    bare = bare[len(bare) // 2 :]  # titles stand at the top
+
+    def merit(mark: str) -> tuple[bool, int, int]:
+        cells = [cell.strip() for line in bare for cell in line.split(None if mark == " " else mark)]
+        numbers = sum(bool(_PLAIN_NUMBER.fullmatch(cell)) for cell in cells)
+        # Names often have blanks and bars in them, and the odd number between those.
+        credible = mark not in "| " or (numbers >= 2 * len(bare) and 3 * numbers >= 2 * len(cells))
+        return credible, numbers - sum(map(bool, cells)), numbers * (mark != " ")
+
+    marks = [mark for mark in "\t;,| " if 2 * sum(mark in line for line in bare) >= len(bare)]
+    return max(marks, key=merit, default=" ")
 
 
 def _split(lines: Iterator[str], delimiter: str) -> Iterator[Row]:

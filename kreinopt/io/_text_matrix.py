@@ -1,15 +1,16 @@
 """Matrices in delimited text."""
 
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
 
-from kreinopt.errors import InputError
+from kreinopt.errors import DataWarning, InputError
 from kreinopt.io._files import check_shape
-from kreinopt.io._layout import Layout, find_layout
+from kreinopt.io._layout import Layout, find_layout, steps_by
 from kreinopt.io._libsvm import read_libsvm
-from kreinopt.io._names import as_labels
+from kreinopt.io._names import as_labels, listing
 from kreinopt.io._numbers import decimal_mark, to_numbers
 from kreinopt.io._records import Matrix, Names, ReadOptions, Wanted
 from kreinopt.io._rows import JOINT, Row, Table, read_table, unescaped
@@ -17,10 +18,9 @@ from kreinopt.io._squares import from_triangle
 
 
 def _numeric_part(row: Row, layout: Layout) -> str:
-    aside = {layout.name_column, layout.label_column} - {None}
-    if aside <= {0}:
-        return row.text.partition(JOINT)[2] if aside else row.text
-    return JOINT.join(cell for place, cell in enumerate(row.text.split(JOINT)) if place not in aside)
+    if layout.aside <= {0}:
+        return row.text.partition(JOINT)[2] if layout.aside else row.text
+    return JOINT.join(cell for place, cell in enumerate(row.text.split(JOINT)) if place not in layout.aside)
 
 
 def _column(layout: Layout, place: int | None, what: str) -> Names | None:
@@ -61,7 +61,7 @@ def read_text_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix
         return read_libsvm(table.rows, options, wanted)
     layout = find_layout(table, options, wanted)
     body = layout.body
-    places = [p for p in range(layout.width) if p not in (layout.name_column, layout.label_column)]
+    places = [p for p in range(layout.width) if p not in layout.aside]
     if not places:
         raise InputError("it holds no numbers")
     if long := next((row for row in body if row.width > layout.width), None):
@@ -75,7 +75,7 @@ def read_text_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix
         values = to_numbers(JOINT.join(_numeric_part(row, layout) for row in body), decimal)[:, None]
     else:
         values = np.full((len(body), len(places)), np.nan)
-        narrows = len(body) > 2 and all(row.width == body[0].width - k for k, row in enumerate(body))
+        narrows = steps_by(body, -1)
         for target, row in zip(values, body, strict=True):
             numbers = to_numbers(_numeric_part(row, layout), decimal)
             # An upper triangle that is not padded ends at the right edge.
@@ -84,7 +84,12 @@ def read_text_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix
 
     row_names = _column(layout, layout.name_column, "name")
     column_names = tuple(unescaped(layout.header[place]) for place in places) if layout.header else None
-    labels = _column(layout, layout.label_column, "label")
+    labelled = (
+        wanted.labels
+        and layout.label_column is not None
+        and any(row.cell(layout.label_column) for row in body)
+    )
+    labels = _column(layout, layout.label_column, "label") if labelled else None
     if not np.isfinite(values).all():
         full = None
         if wanted.n_columns is None and len(body) - len(places) in (0, 1):
@@ -97,4 +102,7 @@ def read_text_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix
             row_number, column = _bad_place(values)
             raise _bad_cell(table, layout, body[row_number], places[column], decimal)
         values = full
+    if layout.remarks:
+        titles = listing(layout.header[place] if layout.header else place + 1 for place in layout.remarks)
+        warnings.warn(f"{path}: left out columns of text: {titles}", DataWarning, stacklevel=2)
     return Matrix(values, row_names, column_names, None if labels is None else as_labels(labels))

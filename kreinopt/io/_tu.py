@@ -1,35 +1,55 @@
 """Graph sets in the TU Dortmund format: DS_A.txt, DS_graph_indicator.txt and their optional companions."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from kreinopt.errors import InputError
+from kreinopt.errors import DataWarning, InputError
 from kreinopt.io._files import open_text, reading, stem_of
 from kreinopt.io._names import as_labels, as_names
+from kreinopt.io._numbers import is_number
 from kreinopt.io._records import Dataset, GraphAttributes
 from kreinopt.io._rows import read_table
 
 INDICATOR = "_graph_indicator"
 
 
+def _fault_in(lines: list[tuple[int, str]]) -> str:
+    """What NumPy could not read, with the row counted as an editor counts it."""
+    for number, line in lines:
+        cells = [cell.strip() for cell in line.split(",")]
+        if len(cells) != (width := lines[0][1].count(",") + 1):
+            return f"row {number} has {len(cells)} cells, but the first has {width}"
+        for column, cell in enumerate(cells, 1):
+            if not is_number(cell):
+                return f"row {number}, column {column}: {cell[:40]!r} is not a number"
+    return "it is not a table of numbers"
+
+
 def _numbers(path: Path, dtype: type, limit: int, n_rows: int | None = None, of: str = "") -> np.ndarray:
-    with reading(path, ValueError):
+    with reading(path):
         lines = []
         if path.stat().st_size:
             with open_text(path, limit) as file:
-                lines = [line.replace(",", " ") for line in file if line.strip()]
-        values = np.loadtxt(lines, ndmin=2) if lines else np.zeros((0, 2))
+                lines = [(number, line) for number, line in enumerate(file, 1) if line.strip()]
+        try:
+            delimiter = "," if lines and "," in lines[0][1] else None
+            texts = (line for _, line in lines)
+            values = (
+                np.loadtxt(texts, delimiter=delimiter, comments=None, ndmin=2) if lines else np.zeros((0, 2))
+            )
+        except ValueError:
+            raise InputError(_fault_in(lines)) from None
         if n_rows is not None and len(values) != n_rows:
             raise InputError(f"it has {len(values):,} rows for {n_rows:,} {of}")
-        good = np.isfinite(values) & ((values == np.rint(values)) | (dtype is float))
-        if not good.all():
-            row, column = np.argwhere(~good)[0]
-            kind = "finite" if dtype is float else "whole"
+        whole = (values == np.rint(values)) & (np.abs(values) < 2**53)
+        if len(bad := np.argwhere(~(np.isfinite(values) if dtype is float else whole))):
+            (row, column), kind = bad[0], "finite" if dtype is float else "whole"
             raise InputError(
-                f"row {row + 1}, column {column + 1}: {values[row, column]} is not a {kind} number"
+                f"row {lines[row][0]}, column {column + 1}: {values[row, column]} is not a {kind} number"
             )
     return values.astype(dtype)
 
@@ -93,7 +113,12 @@ def read_tu(indicator: Path, limit: int) -> Dataset:
         nodes.append((graph, len(graph)))
         graph.add_node(len(graph), **attributes)
     for (u, v), attributes in zip(edges.tolist(), _attributes(files, "edge", len(edges), limit), strict=True):
-        nodes[u][0].add_edge(nodes[u][1], nodes[v][1], **attributes)
+        graph, ends = nodes[u][0], (nodes[u][1], nodes[v][1])
+        if not graph.has_edge(*ends):
+            graph.add_edge(*ends, **attributes)
+        elif not all(np.array_equal(value, graph.edges[ends][name]) for name, value in attributes.items()):
+            message = f"{indicator.parent}: the two directions of an edge differ, and the first is kept"
+            warnings.warn(message, DataWarning, stacklevel=2)
     present = [
         (name,) if f"_{part}_{suffix}" in files else ()
         for part in ("node", "edge")

@@ -77,7 +77,11 @@ def label_candidates(vectors: Variables) -> list[str]:
 
 def row_names_in(vectors: Variables) -> Names | None:
     """The vector that is called names, or else the only one of distinct texts."""
-    vectors = {name: vector for name, vector in vectors.items() if not _COLUMN_WORD.fullmatch(name)}
+    vectors = {
+        name: vector
+        for name, vector in vectors.items()
+        if not (_COLUMN_WORD.fullmatch(name) or is_label_word(name))
+    }
     texts = [name for name, vector in vectors.items() if vector.dtype.kind == "U"]
     called = [name for name in vectors if is_name_word(name)]
     found = [name for name in called if name in texts] or called
@@ -87,8 +91,8 @@ def row_names_in(vectors: Variables) -> Names | None:
     return as_names(vectors[found[0]].tolist()) if found else None
 
 
-def dense(value: Any, wanted: Wanted, limit: int) -> np.ndarray:
-    """A float array, with the views of a stack on the last axis."""
+def dense(value: Any, limit: int) -> np.ndarray:
+    """A vector, matrix or stack as an array of floats."""
     check_shape(value.shape, limit)
     if hasattr(value, "check_format"):
         try:
@@ -100,10 +104,14 @@ def dense(value: Any, wanted: Wanted, limit: int) -> np.ndarray:
         raise InputError(f"a matrix holds real numbers, not values of type {values.dtype}")
     if not 1 <= values.ndim <= 3 or not values.size:
         raise InputError(f"an array of shape {values.shape} is no matrix")
-    if values.ndim == 3 and values.shape[1] != (wanted.n_columns or values.shape[0]):
-        views_first = values.shape[2] == (wanted.n_columns or values.shape[1])
-        values = np.moveaxis(values, 0, -1) if views_first else values
     return values.astype(np.float32 if values.dtype == np.float32 else float, copy=False)
+
+
+def views_last(values: np.ndarray, wanted: Wanted) -> np.ndarray:
+    """A stack of shape (views, rows, columns) as (rows, columns, views); anything else as it is."""
+    if values.ndim < 3 or values.shape[1] == (wanted.n_columns or values.shape[0]):
+        return values
+    return np.moveaxis(values, 0, -1) if values.shape[2] == (wanted.n_columns or values.shape[1]) else values
 
 
 def _matrix_candidates(variables: Variables, wanted: Wanted) -> list[str]:
@@ -132,12 +140,11 @@ def read_array_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matri
     ]
     if len(keys) > 1 and any(variables[k].shape != variables[keys[0]].shape[:2] for k in keys):
         raise InputError(f"a stack needs matrices of one shape, not {_described(variables, keys)}")
-    views = [dense(variables[k], wanted, options.max_bytes // len(keys)) for k in keys]
-    values = views[0] if len(views) == 1 else np.stack(views, axis=-1)
+    views = [dense(variables[k], options.max_bytes // len(keys)) for k in keys]
+    values = views_last(views[0], wanted) if len(views) == 1 else np.stack(views, axis=-1)
     n_rows, n_columns = (1, len(values)) if values.ndim == 1 else values.shape[:2]
     if 1 in (n_rows, n_columns) and wanted.n_columns is None:
-        n_rows = n_columns = condensed_side(values.size) or 0
-        n_rows = n_columns = n_rows - (options.diagonal == "included")
+        n_rows = n_columns = (condensed_side(values.size) or 1) - (options.diagonal == "included")
     others = {name: value for name, value in variables.items() if name not in keys}
     vectors = vectors_of(others, n_rows)
     labels = None
@@ -148,5 +155,7 @@ def read_array_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matri
             if chosen not in vectors:
                 raise InputError(f"{_described(others, [chosen])} cannot be the labels of {n_rows} samples")
             labels = as_labels(vectors.pop(chosen))
-    columns = [v for name, v in vectors_of(others, n_columns).items() if _COLUMN_WORD.fullmatch(name)]
-    return Matrix(values, row_names_in(vectors), as_names(columns[0].tolist()) if columns else None, labels)
+    across = vectors_of(others, n_columns)
+    called = [as_names(vector.tolist()) for name, vector in across.items() if _COLUMN_WORD.fullmatch(name)]
+    columns = called[0] if called else row_names_in(across) if n_rows != n_columns else None
+    return Matrix(values, row_names_in(vectors), columns, labels)

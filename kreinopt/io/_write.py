@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -14,7 +15,7 @@ from kreinopt.errors import DataWarning, InputError
 from kreinopt.io._atomic import atomic_write
 from kreinopt.io._names import as_labels, as_names, check_distinct
 from kreinopt.io._numbers import is_number
-from kreinopt.io._records import Matrix, PathLike, Wanted
+from kreinopt.io._records import Matrix, PathLike
 from kreinopt.io._rows import FORMULA
 from kreinopt.io._variables import dense
 
@@ -23,7 +24,7 @@ MATRIX_FORMATS = (".csv", ".tsv", ".npy", ".npz", ".mat")
 
 def _as_text(cell: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets an apostrophe, which the readers take off."""
-    runs = isinstance(cell, str) and FORMULA.match(cell) and not (cell[0] == "-" and is_number(cell))
+    runs = isinstance(cell, str) and FORMULA.match(cell) and not is_number(cell)
     return f"'{cell}" if runs else cell
 
 
@@ -45,9 +46,7 @@ def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[A
 
 
 def _checked(values: Any, names: Any, column_names: Any, labels: Any) -> Matrix:
-    array = dense(values if hasattr(values, "shape") else np.asarray(values), Wanted(), 2**63)
-    if array.shape != np.shape(values):
-        array = np.moveaxis(array, -1, 0)
+    array = dense(values if hasattr(values, "shape") else np.asarray(values), sys.maxsize)
     if array.ndim == 1 or not np.isfinite(array).all():
         raise InputError("only a matrix or a stack of finite numbers can be written")
     if column_names is None and array.shape[0] == array.shape[1]:
@@ -70,10 +69,12 @@ def _write_text(path: PathLike, matrix: Matrix) -> None:
         return
     rows = matrix.row_names or as_names(range(1, len(values) + 1))
     columns = matrix.column_names or as_names(range(1, values.shape[1] + 1))
-    title = "label" if "label" not in (*rows, *columns) else "sample label"
+    corner, title = (
+        word if word not in (*rows, *columns) else f"sample {word}" for word in ("name", "label")
+    )
     tails = [[] for _ in rows] if matrix.labels is None else matrix.labels[:, None].tolist()
     lines = ([name, *row.tolist(), *tail] for name, row, tail in zip(rows, values, tails, strict=True))
-    write_table(path, ["", *columns] if matrix.labels is None else ["", *columns, title], lines)
+    write_table(path, [corner, *columns] if matrix.labels is None else [corner, *columns, title], lines)
 
 
 def write_matrix(

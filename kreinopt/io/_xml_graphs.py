@@ -1,5 +1,6 @@
 """GraphML and GXL files, and the class lists (.cxl) of GXL collections. No XML entity is expanded."""
 
+import warnings
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, tostring
@@ -7,7 +8,7 @@ from xml.etree.ElementTree import Element, ParseError, tostring
 import networkx as nx
 from defusedxml import DefusedXmlException, ElementTree
 
-from kreinopt.errors import InputError
+from kreinopt.errors import DataWarning, InputError
 from kreinopt.io._files import format_of, open_bytes, reading, stem_of
 
 _GXL_TYPES = {"int": int, "integer": int, "float": float, "double": float}
@@ -33,7 +34,7 @@ def _gxl_attributes(element: Element) -> dict[str, Any]:
 
 
 def _gxl_graph(element: Element) -> nx.Graph:
-    graph = nx.MultiGraph()
+    graph = nx.MultiDiGraph() if element.get("edgemode") == "directed" else nx.MultiGraph()
     graph.graph.update(_gxl_attributes(element))
     graph.add_nodes_from((node.attrib["id"], _gxl_attributes(node)) for node in element.iterfind("{*}node"))
     edges = element.iterfind("{*}edge")
@@ -53,6 +54,8 @@ def _graphml_graph(root: Element) -> nx.Graph:
 
 def _simple(graph: nx.Graph) -> nx.Graph:
     """Undirected, with one edge for a pair that is listed both ways. Edges that differ cannot be merged."""
+    if graph.is_directed() and not all(graph.has_edge(v, u) for u, v in graph.edges()):
+        warnings.warn("directed graphs are read as undirected ones", DataWarning, stacklevel=2)
     simple = nx.Graph()
     simple.graph.update(graph.graph)
     simple.add_nodes_from(graph.nodes(data=True))

@@ -1,0 +1,199 @@
+import re
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.io import read_graphs
+from kreinopt.io._cla import read_cla
+from kreinopt.io._inputs import load_prediction, load_training
+from kreinopt.io._records import GraphAttributes
+
+TU = {
+    "A": "1, 2\n2, 1\n2, 3\n3, 2\n",
+    "graph_indicator": "1\n1\n1\n2\n",
+    "graph_labels": "1\n-1\n",
+    "node_labels": "6\n7\n8\n9\n",
+    "node_attributes": "0.5, 1\n1.5, 2\n2.5, 3\n3.5, 4\n",
+    "edge_labels": "0\n0\n1\n1\n",
+}
+GXL = """<?xml version="1.0"?><!DOCTYPE gxl SYSTEM "gxl-1.0.dtd">
+<gxl><graph id="g" edgemode="undirected">
+<node id="_0"><attr name="x"><Integer>3</Integer></attr><attr name="symbol"><string>C  </string></attr></node>
+<node id="_1"><attr name="x"><Integer>4</Integer></attr><attr name="symbol"><string>O  </string></attr></node>
+<edge from="_0" to="_1"><attr name="valence"><int>2</int></attr>
+<attr name="d"><float>1.5</float></attr></edge>
+</graph></gxl>"""
+CLA = "PSB 1\n3 3\n\nanimal 0 0\n\ncat animal 2\n10\n2\n\ndog animal 1\n7\n"
+
+
+def save_tu(save, **changes):
+    paths = [save(text, f"DS/DS_{part}.txt") for part, text in (TU | changes).items() if text is not None]
+    return paths[0].parent
+
+
+def test_tu_folder(save):
+    dataset = read_graphs(save_tu(save, graph_labels="\ufeff1\r\n-1\r\n\r\n"))
+    first, second = dataset.data
+    assert dataset.labels.tolist() == [1, -1]
+    assert list(first.edges(data="label")) == [(0, 1, 0), (1, 2, 1)]
+    assert list(first.nodes(data="label")) == [(0, 6), (1, 7), (2, 8)]
+    assert (second.number_of_edges(), second.nodes[0]["attributes"].tolist()) == (0, [3.5, 4])
+    assert dataset.attributes == GraphAttributes(("label",), ("attributes",), ("label",), ())
+
+
+def test_tu_folder_without_labels_or_edges(save):
+    dataset = load_prediction(save_tu(save, graph_labels=None, A="", edge_labels=None), kind="graphs")
+    assert ([len(graph) for graph in dataset.data], dataset.labels) == ([3, 1], None)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"A": None}, "DS_A.txt, are missing"),
+        ({"A": "1, 5\n"}, "DS_A.txt: row 1 joins the nodes [1, 5]"),
+        ({"A": "1, 2\n1, 4\n"}, "DS_A.txt: row 2 joins nodes of the graphs [1, 2]"),
+        ({"node_labels": "1\n2\n"}, "DS_node_labels.txt: it has 2 rows for 4 nodes"),
+        ({"node_attributes": "1\nnan\n2\n3\n"}, "row 2, column 1: nan"),
+        ({"node_attributes": "1\n\nx\n2\n3\n"}, "row 3, column 1: 'x'"),
+        ({"node_attributes": "1,2\n1\n2,2\n3,2\n"}, "row 2 has 1"),
+        ({"graph_labels": "1\n2\n1\n"}, "not from 1 to 3"),
+    ],
+)
+def test_tu_faults_are_named(save, change, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        read_graphs(save_tu(save, **change))
+
+
+def test_gxl_with_class_lists(save, tmp_path):
+    for name in ("g1", "g2", "g10"):
+        save(GXL, f"{name}.gxl")
+    save('<c><f><print file="g10.gxl" class="A"/><print file="g1.gxl" class="B"/></f></c>', "train.cxl")
+    save('<c><print file="g2.gxl" class="A"/></c>', "test.cxl")
+    dataset = read_graphs(tmp_path)
+    assert (dataset.names, dataset.labels.tolist()) == (("g1", "g2", "g10"), ["B", "A", "A"])
+    assert dataset.split.tolist() == ["train", "test", "train"]
+    assert dataset.attributes == GraphAttributes(("symbol",), ("x",), ("valence",), ("d",))
+    assert dataset.data[0].nodes["_1"] == {"x": 4, "symbol": "O"}
+    with pytest.warns(DataWarning, match="not in 'train.cxl': 'g2.gxl'"):
+        assert read_graphs(tmp_path, labels=tmp_path / "train.cxl").names == ("g1", "g10")
+
+
+def test_graphml_with_labels_inside_or_beside(save, tmp_path):
+    for size in (2, 3):
+        graph = nx.path_graph(size)
+        graph.graph.update(label=f"c{size}", node_default={"kind": "plain"})
+        nx.set_node_attributes(graph, {node: {"h": node / 2, "name": f"n{node}"} for node in graph})
+        graph.nodes[0]["kind"] = "root"
+        nx.write_graphml(graph, tmp_path / f"g{size}.graphml")
+    dataset = read_graphs(tmp_path)
+    assert dataset.labels.tolist() == ["c2", "c3"]
+    assert dataset.attributes == GraphAttributes(("kind",), ("h",))
+    assert [kind for _, kind in dataset.data[1].nodes(data="kind")] == ["root", "plain", "plain"]
+    assert read_graphs(tmp_path, labels=save("g3.graphml,x\ng2.graphml,z\n", "y.csv")).labels.tolist() == [
+        "z",
+        "x",
+    ]
+    single = load_prediction(tmp_path / "g3.graphml", kind="graphs")
+    assert (single.names, single.labels, single.data[0].number_of_edges()) == (("g3",), None, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "message"),
+    [
+        ('<!DOCTYPE g [<!ENTITY a "aa">]><gxl>&a;</gxl>', "g.gxl", "XML entities"),
+        ('<!DOCTYPE g [<!ENTITY a "aa">]><graphml>&a;</graphml>', "g.graphml", "XML entities"),
+        (GXL[:-30], "g.gxl", "damaged"),
+        (GXL.replace('to="_1"', 'to="_9"'), "g.gxl", "'_9', which is not declared"),
+        (GXL.replace('id="_1"', 'id="_0"'), "g.gxl", "declared twice"),
+        (GXL.replace("</graph>", '<edge from="_1" to="_0"/></graph>'), "g.gxl", "several edges that differ"),
+        (GXL.replace("</gxl>", "<graph/></gxl>"), "g.gxl", "2 graphs"),
+    ],
+)
+def test_xml_faults_are_named(save, text, name, message):
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        read_graphs(save(text, name))
+
+
+def test_directions_are_not_dropped_in_silence(save):
+    with pytest.warns(DataWarning, match="undirected"):
+        assert not read_graphs(save(GXL.replace("undirected", "directed"), "g.gxl")).data[0].is_directed()
+    with pytest.warns(DataWarning, match="two directions"):
+        read_graphs(save_tu(save, edge_labels="0\n1\n1\n1\n"))
+
+
+@pytest.mark.parametrize("pattern", ["{c}/{s}/{n}", "{s}/{c}/{n}", "set/{c}/{s}/{n}", "{c}/{n}"])
+def test_mesh_folders(save, tmp_path, pattern):
+    truth = {
+        "a.off": ("cat", "Train"),
+        "b.OBJ": ("cat", "Test"),
+        "c.ply.gz": ("dog", "Train"),
+        "d.stl": ("dog", "Test"),
+    }
+    for name, (label, split) in truth.items():
+        save("", pattern.format(c=label, s=split, n=name))
+    for junk in ("README.txt", "cat/._a.off", "__MACOSX/cat/a.off"):
+        save("", junk)
+    dataset = load_training(tmp_path)
+    order = np.argsort(dataset.names)
+    assert [dataset.data[k].name for k in order] == list(truth)
+    assert dataset.labels[order].tolist() == ["cat", "cat", "dog", "dog"]
+    assert (
+        dataset.split is None
+        if pattern == "{c}/{n}"
+        else dataset.split[order].tolist() == ["train", "test"] * 2
+    )
+
+
+def test_mesh_names_that_repeat_and_meshes_without_a_class(save, tmp_path):
+    save("", "cat/1.off"), save("", "dog/1.off")
+    dataset = load_training([tmp_path / "cat", tmp_path / "dog"])
+    assert (dataset.names, dataset.labels.tolist()) == (("cat/1", "dog/1"), ["cat", "dog"])
+    save("", "stray.off")
+    with pytest.raises(InputError, match=r"these do not: 'stray\.off'"):
+        load_training(tmp_path)
+    assert load_prediction(tmp_path, kind="meshes").names == ("cat/1", "dog/1", "stray")
+
+
+def test_cla_files(save, tmp_path):
+    for number in (2, 7, 10):
+        save("", f"db/0/m{number}/m{number}.off")
+    save(CLA.replace("\n", "\r\n"), "train.cla")
+    dataset = load_training(tmp_path)
+    assert (dataset.names, dataset.labels.tolist()) == (("m2", "m7", "m10"), ["cat", "dog", "cat"])
+    assert (dataset.parents, dataset.split) == ({"cat": "animal", "dog": "animal"}, None)
+    save("PSB 1\n1 1\ncat 0 1\n11\n", "test.cla")
+    with pytest.raises(InputError, match=r"test\.cla: there is no file for '11'"):
+        load_training(tmp_path)
+    save("", "db/m11.off")
+    assert dict(zip((both := load_training(tmp_path)).names, both.split, strict=True))["m11"] == "test"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLA.removesuffix("7\n"), "'dog' announces 1 models and lists 0"),
+        (CLA.replace("dog animal", "dog plant"), "parent 'plant'"),
+        (CLA.replace("3 3", "3 4"), "announces 4 models"),
+        ("cat 0 1\n2\n", "begins with 'PSB 1'"),
+    ],
+)
+def test_cla_faults_are_named(save, text, message):
+    with pytest.raises(InputError, match=message):
+        load_training(save("", "m2.off").parent, labels=save(text, "c.cla"))
+
+
+def test_public_collections(data_dir):
+    sizes = {"MUTAG": (188, 3371, 3721), "BZR": (405, 14479, 15535), "Letter-med": (2250, 10518, 7213)}
+    for name, expected in sizes.items():
+        graphs = load_training(data_dir / "tu" / name).data
+        assert (
+            len(graphs),
+            sum(map(len, graphs)),
+            sum(graph.number_of_edges() for graph in graphs),
+        ) == expected
+    shapes = load_training(data_dir / "shrec11")
+    assert (len(shapes), len(set(shapes.labels)), (shapes.split == "test").sum()) == (600, 30, 120)
+    models, parents = read_cla(data_dir / "meshes" / "psb-train.cla", 2**20)
+    assert (len(models), parents["winged_vehicle"]) == (907, "aircraft")
