@@ -17,8 +17,8 @@ from kreinopt.kernels._path_max import max_kernels
 _TABLE_SIZE = 2**20
 _CACHE_LINE = 64
 _TILE_SIZE = 2**21
-# Work is counted in pairs of paths. A tile of this much takes some tens of milliseconds for K_max.
-_TILE_WORK = 3e7
+# Work is counted in pairs of paths. A tile of this much takes about 20 ms for K_max.
+_TILE_WORK = 1e8
 
 
 class Settings(NamedTuple):

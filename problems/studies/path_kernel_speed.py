@@ -135,7 +135,7 @@ def main(quick: bool = False) -> dict[str, dict[str, float]]:
     k_matching = clone(k_max).set_params(kind="matching")
     path_kernel_grid(k_max, graphs[:2], kinds=["max", "matching"])  # compiles, or loads from the cache
     figures = {
-        "K_max against NumPy": against_numpy(k_max, graphs, repeats),
+        "K_max against NumPy": against_numpy(k_max, graphs, 2 * repeats),
         "K_max grid": grid_against_single(k_max, graphs, repeats),
         "K_matching grid": grid_against_single(k_matching, graphs, repeats),
     }
