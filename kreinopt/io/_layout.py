@@ -120,6 +120,8 @@ def _titles(row: Row, body: list[Row], usual_width: int, n_columns: int) -> list
         )
     if titles[0] and len(titles) == n_columns and find_order(titles, column) is not None:
         return ["", *titles]
+    if find_order(titles, [other.cell(usual_width - 1) for other in body]) is not None:
+        return [*titles, ""]  # the names stand last, under an empty title
     # R's write.table leaves out the corner.
     return ["", *titles] if titles[0] and len(titles) == usual_width - 1 and _are_ids(column) else titles
 

@@ -32,6 +32,10 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
 def as_names(values: Iterable[object]) -> Names:
     return tuple(str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values)
 
@@ -45,9 +49,9 @@ def as_labels(values: Sequence[str] | np.ndarray) -> np.ndarray:
         distinct = set(labels.tolist())
         if "" in distinct:
             raise InputError(f"sample {np.flatnonzero(labels == '')[0] + 1} has no label")
-        spellings = Counter(label.casefold() for label in distinct if len(label) > 1)
-        if alike := sorted(label for label in distinct if spellings[label.casefold()] > 1):
-            message = f"labels that differ only in letter case are separate classes: {listing(alike)}"
+        spellings = Counter(_folded(label) for label in distinct if len(label) > 1)
+        if alike := sorted(label for label in distinct if spellings[_folded(label)] > 1):
+            message = f"these classes differ only in letter case or Unicode form: {listing(alike)}"
             warnings.warn(message, DataWarning, stacklevel=2)
         if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in distinct):
             return labels.astype(np.int64)
@@ -80,7 +84,7 @@ def check_distinct(names: Sequence[str], what: str) -> None:
 
 def _loose(name: str) -> str:
     """What is left of a name in any letter case, after R or MATLAB has made an identifier of it."""
-    return re.sub(r"^x(?=[\d_])", "", re.sub(r"\W", "_", unicodedata.normalize("NFC", name).casefold()))
+    return re.sub(r"^x(?=[\d_])", "", re.sub(r"\W", "_", _folded(name)))
 
 
 def find_order(names: Sequence[str], wanted: Sequence[str]) -> np.ndarray | None:

@@ -20,7 +20,10 @@ from kreinopt.io._squares import from_triangle
 def _numeric_part(row: Row, layout: Layout) -> str:
     if layout.aside <= {0}:
         return row.text.partition(JOINT)[2] if layout.aside else row.text
-    return JOINT.join(cell for place, cell in enumerate(row.text.split(JOINT)) if place not in layout.aside)
+    cells = row.text.split(JOINT)
+    for place in sorted(layout.aside, reverse=True):
+        del cells[place : place + 1]
+    return JOINT.join(cells)
 
 
 def _column(layout: Layout, place: int | None, what: str) -> Names | None:

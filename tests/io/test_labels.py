@@ -86,6 +86,7 @@ def test_key_chooses_the_column(save):
         ("0\n0\n1\n1\n0\n", 4, "taken for a header", [0, 1, 1, 0]),
         ("id,y\n4,b\n1,a\n3,b\n2,a\n", 4, "row numbers", list("aabb")),
         ("cat\nCat\ndog\ndog\n", 4, "letter case", ["cat", "Cat", "dog", "dog"]),
+        ("z\u00e9\nze\u0301\n", 2, "Unicode form", ["z\u00e9", "ze\u0301"]),
     ],
 )
 def test_guesses_are_announced(save, text, samples, message, labels):

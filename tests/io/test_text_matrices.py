@@ -32,6 +32,7 @@ NAMED_FORMS = {
     "numbered columns": pd.DataFrame(K, index=NAMES).to_csv(),
     "numbers beside names": FRAME.rename_axis("name").reset_index().to_csv(),
     "names last": FRAME.assign(name=NAMES).to_csv(index=False),
+    "names last, untitled": FRAME.assign(**{"": NAMES}).to_csv(index=False),
     "shuffled columns": FRAME[["cat", "ant", "dog", "bee"]].to_csv(),
     "upper-case header": FRAME.rename(columns=str.upper).to_csv(),
     "write.csv": FRAME.to_csv(quoting=2),
