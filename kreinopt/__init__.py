@@ -1,1 +1,35 @@
 """Learning from similarities that are not positive semi-definite."""
+
+from typing import TYPE_CHECKING
+
+from kreinopt._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.estimators._askf import ASKFClassifier
+    from kreinopt.estimators._cv import ASKFClassifierCV, KernelClassifierCV, KreinSVCCV
+    from kreinopt.estimators._kernel_classifier import KernelClassifier
+    from kreinopt.estimators._krein import KreinSVC
+    from kreinopt.estimators._lp import LPSVC
+
+__all__ = [
+    "LPSVC",
+    "ASKFClassifier",
+    "ASKFClassifierCV",
+    "KernelClassifier",
+    "KernelClassifierCV",
+    "KreinSVC",
+    "KreinSVCCV",
+]
+
+__getattr__, __dir__ = lazy_exports(
+    __name__,
+    {
+        "ASKFClassifier": "estimators._askf",
+        "ASKFClassifierCV": "estimators._cv",
+        "KernelClassifier": "estimators._kernel_classifier",
+        "KernelClassifierCV": "estimators._cv",
+        "KreinSVC": "estimators._krein",
+        "KreinSVCCV": "estimators._cv",
+        "LPSVC": "estimators._lp",
+    },
+)

@@ -1,0 +1,161 @@
+"""A statement: an objective, named variables and constraints, and the rule for new points."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.constraints.constraint import Constraint
+
+from kreinopt.errors import FormulationError
+
+__all__ = ["Alternation", "Multiplier", "Program", "Task"]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One binary problem.
+
+    Attributes
+    ----------
+    gram : the training similarities: a `Gram`, or a `GramStack` for a formulation that fuses several.
+    y : the labels, as +1.0 and -1.0.
+    weight : each sample's weight times its class's weight. Samples of weight 0 have been left out.
+    data : the per-sample arrays that the formulation names in `sample_data`, cut to these samples.
+    """
+
+    gram: Any
+    y: np.ndarray
+    weight: np.ndarray
+    data: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    """Stands for the Lagrange multiplier of the named constraint."""
+
+    constraint: str
+
+
+# What is read off once the statement is solved. A function may use the variables' `value`.
+Readout = cp.Expression | Multiplier | Callable[[], Any] | np.ndarray | float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Program:
+    """Minimise `objective` subject to `constraints`. Scores are then `K_test @ coef + intercept`.
+
+    `coef`, `intercept` and each entry of `report` is a cvxpy expression, a `Multiplier`, a constant, or
+    a function of no argument that is called after solving. `report` adds to the solution's `values`.
+    `caveat` is called then too, and any text that it returns becomes a warning. Every edit returns a new program.
+    """
+
+    objective: cp.Expression
+    variables: Mapping[str, cp.Variable]
+    constraints: Mapping[str, Constraint] = field(default_factory=dict)
+    coef: Readout | None = None
+    intercept: Readout = 0.0
+    report: Mapping[str, Readout] = field(default_factory=dict)
+    caveat: Callable[[], str | None] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.objective, cp.Expression) or not self.objective.is_scalar():
+            raise FormulationError(
+                "The objective must be a scalar cvxpy expression, which is minimised "
+                f"(with no cp.Minimize around it), not {_kind(self.objective)}."
+            )
+        for what, named, kind in (
+            ("variable", self.variables, cp.Expression),
+            ("constraint", self.constraints, Constraint),
+        ):
+            if not isinstance(named, Mapping):
+                raise FormulationError(f"{what}s must be a dict from names to {what}s, not {_kind(named)}.")
+            for name, value in named.items():
+                if not isinstance(value, kind):
+                    raise FormulationError(f"{name!r} must be one cvxpy {what}, not {_kind(value)}.")
+
+    def subject_to(self, **constraints: Constraint) -> "Program":
+        """Add named constraints."""
+        for name in constraints.keys() & self.constraints.keys():
+            raise FormulationError(
+                f"There is a constraint named {name!r} already. Choose another name, "
+                f"or remove the old one first with without({name!r})."
+            )
+        return self.replace(constraints={**self.constraints, **constraints})
+
+    def without(self, *names: str) -> "Program":
+        """Remove constraints. The multiplier of one that is absent counts as 0."""
+        for name in set(names) - self.constraints.keys():
+            raise FormulationError(
+                f"No constraint is named {name!r}. There are: {', '.join(self.constraints)}."
+            )
+        return self.replace(constraints={k: c for k, c in self.constraints.items() if k not in names})
+
+    def plus(self, term: cp.Expression) -> "Program":
+        """Add a term to the objective."""
+        return self.replace(objective=self.objective + term)
+
+    def replace(self, **parts: Any) -> "Program":
+        """Exchange the objective, or any other part."""
+        return dataclasses.replace(self, **parts)
+
+    def _read(self, readout: Readout) -> np.ndarray:
+        value: Any = readout
+        if isinstance(readout, Multiplier):
+            constraint = self.constraints.get(readout.constraint)
+            value = 0.0 if constraint is None else constraint.dual_value
+        elif isinstance(readout, cp.Expression):
+            value = readout.value
+        elif callable(readout):
+            value = readout()
+        if value is None:
+            raise FormulationError(
+                "coef, intercept or an entry of report has no value: it is missing, "
+                "or uses a variable that is in neither the objective nor a constraint."
+            )
+        return np.array(value)
+
+    def __str__(self) -> str:
+        lines = [f"minimise    {self._show(self.objective)}"]
+        for index, (name, constraint) in enumerate(self.constraints.items()):
+            lines.append(f"{'' if index else 'subject to':12}{self._show(constraint)}   [{name}]")
+        return "\n".join(lines)
+
+    def _show(self, part: cp.Expression | Constraint) -> str:
+        """The part as text, with variables by name and arrays by shape."""
+        stand_ins: dict[int, cp.Expression] = {
+            id(variable): cp.Variable(variable.shape, name=name)
+            for name, variable in self.variables.items()
+            if isinstance(variable, cp.Variable)
+        }
+        for constant in part.constants():
+            shape = "x".join(map(str, constant.shape))
+            label = f"<{shape}>" if constant.shape else f"{constant.value:.6g}"
+            stand_ins[id(constant)] = cp.Parameter(constant.shape, name=label)
+        try:
+            text = str(stand_ins[id(part)] if id(part) in stand_ins else part.tree_copy(stand_ins))
+        except Exception:  # some atoms insist on real constants, or on their signs
+            text = str(part)
+        for noise, plain in ((", None, False)", ")"), ("+ -", "- "), ("PowerApprox", "Power")):
+            text = text.replace(noise, plain)
+        return text
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Alternation:
+    """A biconvex statement: convex programs that take turns, each over its own block of variables.
+
+    Each step gets the latest values of all variables by name, beginning with `start`, and states the
+    *whole* objective with the other blocks fixed. The first step is the classifier's: it also runs
+    last, and its `coef`, `intercept` and `report` count.
+    """
+
+    start: Mapping[str, np.ndarray]
+    steps: Sequence[Callable[[Mapping[str, np.ndarray]], Program]]
+
+
+def _kind(value: Any) -> str:
+    shape = getattr(value, "shape", None)
+    return f"a {type(value).__name__}" + (f" of shape {shape}" if shape else "")

@@ -1,0 +1,1 @@
+"""The scikit-learn classifiers. Import them from `kreinopt` itself."""

@@ -1,0 +1,33 @@
+"""The methods, each as a cvxpy statement. They state, and never solve."""
+
+from kreinopt._stack import GramStack, Pool
+from kreinopt.formulations._askf import ASKF
+from kreinopt.formulations._askf_minmax import MinMaxASKF
+from kreinopt.formulations._askf_static import StaticASKF
+from kreinopt.formulations._base import Formulation
+from kreinopt.formulations._clip import ClipDual
+from kreinopt.formulations._krein import KreinDual
+from kreinopt.formulations._lp import LPSVM
+from kreinopt.formulations._shift import ShiftDual
+from kreinopt.formulations._sparse import SparseKreinDual
+from kreinopt.formulations._square import SquareDual
+from kreinopt.program import Alternation, Multiplier, Program, Task
+
+__all__ = [
+    "ASKF",
+    "LPSVM",
+    "Alternation",
+    "ClipDual",
+    "Formulation",
+    "GramStack",
+    "KreinDual",
+    "MinMaxASKF",
+    "Multiplier",
+    "Pool",
+    "Program",
+    "ShiftDual",
+    "SparseKreinDual",
+    "SquareDual",
+    "StaticASKF",
+    "Task",
+]

@@ -1,0 +1,94 @@
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from kreinopt.errors import InputError
+from kreinopt.estimators._base import StatementClassifier
+from kreinopt.formulations import ASKF, Formulation, MinMaxASKF, StaticASKF
+from kreinopt.solvers._backend import Backend
+from kreinopt.solvers._solve import DEFAULT_TOL
+
+_VARIANTS = {"paper": ASKF, "static": StaticASKF, "minmax": MinMaxASKF}
+
+
+def askf_variant(variant: Any) -> Formulation:
+    if not isinstance(variant, str) or variant not in _VARIANTS:
+        raise InputError(f"Unknown variant {variant!r}. Choose from: {', '.join(_VARIANTS)}.")
+    return _VARIANTS[variant]()
+
+
+class PooledSpectrum(StatementClassifier):
+    """What a fitted fusion can show of the spectrum that it learned."""
+
+    def _reported(self, name: str) -> np.ndarray:
+        check_is_fitted(self, "solutions_")
+        return np.array([solution.values[name] for solution in self.solutions_])
+
+    @property
+    def eigenvalues_(self) -> np.ndarray:
+        """l: the signed eigenvalues that were pooled, by falling magnitude."""
+        return self._reported("l")[0]
+
+    @property
+    def origins_(self) -> np.ndarray:
+        """The kernel that each eigenvalue comes from."""
+        return self._reported("origin")[0]
+
+    @property
+    def learned_eigenvalues_(self) -> np.ndarray:
+        """t, with a row for each binary problem."""
+        return self._reported("t")
+
+    @property
+    def kernel_contributions_(self) -> np.ndarray:
+        """Each kernel's share of Σ t_i u_i², the classifier's squared norm, with a row for each binary problem."""
+        energy = self.learned_eigenvalues_ * self._reported("u") ** 2
+        by_kernel = energy @ (self.origins_[:, None] == np.arange(self.coef_.shape[2]))
+        return by_kernel / np.maximum(by_kernel.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
+
+class ASKFClassifier(PooledSpectrum):
+    """Adaptive subspace kernel fusion of an (n, n, M) stack of kernels, which may be indefinite.
+
+    Parameters
+    ----------
+    C : the price of violating the margin.
+    beta, gamma, delta : the reward for the learned spectrum's sum, the price of leaving the original
+        spectrum, and the bound on that sum as a multiple of the original's.
+    n_components : how many eigenpairs to pool over all kernels; n by default. Up to n / 2 of them are
+        found by partial decompositions, with no n x n array.
+    variant : "paper", or a convex relative: "static" (which uses C alone) or "minmax" (C and gamma).
+
+    The other parameters and the attributes are those of `KernelClassifier`, with `coef_` of shape
+    (problems, n, M). See also `eigenvalues_`, `origins_`, `learned_eigenvalues_` and `kernel_contributions_`.
+    """
+
+    variant: str
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        beta: float = 1.0,
+        gamma: float = 1.0,
+        delta: float = 1.0,
+        n_components: int | None = None,
+        solver: str | Backend = "auto",
+        *,
+        variant: str = "paper",
+        kernel: Any = "precomputed",
+        tol: float = DEFAULT_TOL,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
+        solver_options: Mapping[str, Any] | None = None,
+        class_weight: Any = None,
+        kernel_params: Mapping[str, Any] | None = None,
+        symmetrize: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def _formulation(self) -> Formulation:
+        formulation = askf_variant(self.variant)
+        return formulation.set_params(**{name: getattr(self, name) for name in formulation.get_params()})

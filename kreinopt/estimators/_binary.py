@@ -1,0 +1,50 @@
+"""Solves the binary problems of one training set, all on the same decomposition."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from kreinopt.errors import FormulationError
+from kreinopt.estimators._training import Training
+from kreinopt.formulations import Formulation
+from kreinopt.program import Program, Task
+from kreinopt.solvers._backend import Backend, Settings
+from kreinopt.solvers._solution import Solution
+from kreinopt.solvers._solve import solve_quietly
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryFit:
+    solution: Solution
+    coef: np.ndarray
+    intercept: float
+
+    @classmethod
+    def read(cls, solution: Solution, program: Program) -> "BinaryFit":
+        if program.coef is None:
+            raise FormulationError("The statement has no coef, so it gives no rule for new points.")
+        intercept = program._read(program.intercept)
+        if intercept.size != 1:
+            raise FormulationError(f"intercept must be one number, and has shape {intercept.shape}.")
+        return cls(solution, program._read(program.coef), float(intercept.item()))
+
+
+def fit_all(
+    formulation: Formulation,
+    training: Training,
+    backend: Backend | None,
+    settings: Settings,
+    n_jobs: int | None,
+) -> list[BinaryFit]:
+    first, *rest = training.targets.tasks(training.gram)
+    # The first runs here, so that workers receive the decomposition and do not each repeat it.
+    fits = [_fit_one(formulation, first, backend, settings)]
+    # Processes are joblib's default, and needed: cvxpy is not thread safe.
+    return fits + Parallel(n_jobs=n_jobs)(
+        delayed(_fit_one)(formulation, task, backend, settings) for task in rest
+    )
+
+
+def _fit_one(formulation: Formulation, task: Task, backend: Backend | None, settings: Settings) -> BinaryFit:
+    return BinaryFit.read(*solve_quietly(formulation.program(task), backend, settings))

@@ -1,0 +1,62 @@
+from collections.abc import Mapping
+from typing import Any, Self
+
+from kreinopt.estimators._base import StatementClassifier
+from kreinopt.formulations import Formulation, KreinDual
+from kreinopt.solvers._backend import Backend
+from kreinopt.solvers._solve import DEFAULT_TOL
+
+
+class KernelClassifier(StatementClassifier):
+    """A classifier for any formulation, with multiclass, weights, every solver and certificates.
+
+    Parameters
+    ----------
+    formulation : the statement; `KreinDual()` by default. Its fields are tuned as `formulation__name`.
+    kernel : "precomputed", a name as scikit-learn spells it, a callable from two sequences of samples
+        to their matrix, or a kernel transformer.
+    solver : "auto", "native", "osqp", "ecos", "scs", "clarabel", "highs", or a backend of your own.
+    tol : what the certificate's relative residuals and duality gap must be within.
+    max_iter, time_limit : limits for each binary problem, in the solver's iterations and in seconds.
+    solver_options : options in the named backend's own words.
+    class_weight : a dict from classes to factors on C, or "balanced".
+    kernel_params : keyword arguments of a named or callable kernel.
+    n_landmarks : fit the Nyström approximation on this many samples, drawn with `random_state`.
+    symmetrize : use (K + K.T) / 2. Otherwise a matrix that is not symmetric is refused.
+    n_jobs : joblib workers for the one-vs-rest problems.
+
+    Attributes
+    ----------
+    classes_ : the labels, sorted.
+    coef_, intercept_ : a row and a number for each binary problem. Scores are `K_test @ coef_.T + intercept_`.
+    support_ : the training rows that have a coefficient other than zero.
+    solutions_ : a `Solution` for each binary problem: one for two classes, and otherwise one a class.
+    """
+
+    formulation: Formulation | None
+
+    def __init__(
+        self,
+        formulation: Formulation | None = None,
+        kernel: Any = "precomputed",
+        solver: str | Backend = "auto",
+        *,
+        tol: float = DEFAULT_TOL,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
+        solver_options: Mapping[str, Any] | None = None,
+        class_weight: Any = None,
+        kernel_params: Mapping[str, Any] | None = None,
+        n_landmarks: int | None = None,
+        symmetrize: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._keep(locals())
+
+    def _formulation(self) -> Formulation:
+        return KreinDual() if self.formulation is None else self.formulation
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **sample_data: Any) -> Self:
+        """Fit. `sample_data` are the per-sample arrays that the formulation names, by keyword."""
+        return self._fit(self._formulation(), X, y, sample_weight, sample_data)

@@ -1,0 +1,72 @@
+"""Checks that precomputed similarities have the shape that a method wants."""
+
+from typing import Any
+
+import numpy as np
+
+from kreinopt._checks import as_floats, require_finite
+from kreinopt.errors import InputError
+
+
+def _as_array(X: Any, what: str) -> np.ndarray:
+    first = X[0] if isinstance(X, list | tuple) and X else None
+    if len(getattr(first, "shape", ())) == 2:
+        raise InputError(
+            f"{what} is a list of {len(X)} matrices. Several kernels go in one array of shape (n, n, M): "
+            "np.stack(matrices, axis=-1)."
+        )
+    if hasattr(X, "adjacency") or hasattr(first, "adjacency"):
+        raise InputError(
+            f"{what} holds graphs, not similarities. Pass a kernel, such as kernel=BagOfPaths()."
+        )
+    values = as_floats(X, what)
+    if values.ndim not in (2, 3):
+        raise InputError(
+            f"{what} must be a matrix, and has shape {values.shape}. Reshape your data: "
+            "a single test sample is one row, X.reshape(1, -1)."
+        )
+    if not values.size:
+        raise InputError(
+            f"{what} is empty: {len(values)} sample(s) and {values.shape[1]} feature(s) "
+            f"(shape={values.shape}) while a minimum of 1 is required."
+        )
+    return values
+
+
+def training_array(X: Any, what: str, *, stack: bool) -> np.ndarray:
+    """An (n, n) matrix, or an (n, n, M) stack for a method that takes one."""
+    values = _as_array(X, what)
+    shape = values.shape
+    if values.ndim == 3 and not stack:
+        raise InputError(
+            f"{what} has shape {shape}, and this method takes one (n, n) matrix. "
+            "ASKFClassifier takes an (n, n, M) stack."
+        )
+    if values.ndim == 3 and shape[0] != shape[1] == shape[2]:
+        raise InputError(
+            f"{what} has shape {shape}, which looks like (M, n, n). A stack must be (n, n, M): "
+            "np.moveaxis(X, 0, -1)."
+        )
+    if shape[0] != shape[1]:
+        require_finite(values, what)
+        raise InputError(
+            f"{what} must be square, with a row and a column for each training sample, and has shape {shape}. "
+            'If these are features and not similarities, name a kernel, such as kernel="rbf".'
+        )
+    return values
+
+
+def scoring_array(X: Any, what: str, trailing: tuple[int, ...], owner: str) -> np.ndarray:
+    """A block with a row for each test sample. `trailing` is the shape that a row must have."""
+    values = _as_array(X, what)
+    if values.shape[1:] != trailing and not (len(trailing) == 2 and (*values.shape[1:], 1) == trailing):
+        wanted = ", ".join(map(str, trailing))
+        count = (
+            f"X has {values.shape[1]} features, but {owner} is expecting {trailing[0]} features as input. "
+        )
+        raise InputError(
+            f"{count if values.shape[1] != trailing[0] else ''}{what} must have shape (n_test, {wanted}), with a row "
+            f"for each test sample and a column for each training sample, and has shape {values.shape}."
+        )
+    require_finite(values, what)
+    return values.reshape(len(values), *trailing)

@@ -1,0 +1,32 @@
+import cvxpy as cp
+import numpy as np
+
+from kreinopt._checks import require_number
+from kreinopt.formulations._pooled import PooledDual
+from kreinopt.program import Program, Task
+
+
+class MinMaxASKF(PooledDual):
+    """ASKF with t maximised, as in multiple kernel learning: convex, with a global optimum.
+
+        min over α  max over t ≥ 0    ½ Σ t_i u_i² − 1ᵀα − (γ/2) ‖t − |l|‖²
+
+    The maximum is at t = |l| + u²/(2γ), which leaves
+
+        min ½ Σ |l_i| u_i² + Σ u_i⁴/(8γ) − 1ᵀα    subject to    0 ≤ α ≤ C·weight,  yᵀα = 0
+
+    Q, l, u and the rule for new points are as in `ASKF`.
+    """
+
+    gamma: float = 1.0
+
+    def program(self, task: Task) -> Program:
+        pool = task.gram.pool(self.n_components)
+        magnitudes = np.abs(pool.values)
+        base = self.dual(task, magnitudes, final_t=lambda u: magnitudes + u**2 / (2 * self.gamma))
+        u = pool.project(cp.multiply(task.y, base.variables["alpha"]))
+        return base.plus(cp.sum(u**4) / (8 * self.gamma))
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        require_number("gamma", self.gamma)

@@ -1,0 +1,49 @@
+"""The base class of every statement."""
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, dataclass_transform
+
+from sklearn.base import BaseEstimator
+
+from kreinopt._checks import require_number
+from kreinopt.program import Alternation, Program, Task
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Formulation(BaseEstimator):
+    """Subclass this and write `program`. Annotated fields become keyword parameters that scikit-learn can tune.
+
+    Three class attributes, set with no annotation, say what the statement takes:
+
+    takes_stack : `task.gram` is a `GramStack` made from an (n, n, M) array.
+    symmetric : the matrix must be symmetric.
+    sample_data : the names of per-sample arrays that `fit` requires and `task.data` holds.
+    """
+
+    takes_stack: ClassVar[bool] = False
+    symmetric: ClassVar[bool] = True
+    sample_data: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        # A dataclass would ignore `C = 10` in a subclass and keep the parent's default.
+        for inherited in fields(cls) if hasattr(cls, "__dataclass_fields__") else ():  # type: ignore[arg-type]
+            if inherited.name in vars(cls):
+                cls.__annotations__.setdefault(inherited.name, inherited.type)
+        dataclass(kw_only=True, repr=False, eq=False, init="__init__" not in vars(cls))(cls)
+
+    def program(self, task: Task) -> Program | Alternation:
+        """State the problem for one binary task."""
+        raise NotImplementedError(f"{type(self).__name__} must define program(self, task).")
+
+    def check_parameters(self) -> None:
+        """Raise if a parameter is out of range. It runs before any work is done."""
+
+
+class SoftMargin(Formulation):
+    """A statement in which C prices the violations of the margin."""
+
+    C: float = 1.0
+
+    def check_parameters(self) -> None:
+        require_number("C", self.C)

@@ -1,0 +1,37 @@
+import cvxpy as cp
+import numpy as np
+
+from kreinopt.formulations._base import SoftMargin
+from kreinopt.program import Multiplier, Program, Task
+
+
+class KreinDual(SoftMargin):
+    """The Kreĭn-space SVM: the SVM dual on the flipped spectrum.
+
+        min ½ vᵀ|K|v − 1ᵀα    subject to    0 ≤ α ≤ C·weight,  yᵀα = 0
+
+    with v = y∘α, K = U D Uᵀ and |K| = U|D|Uᵀ. Source: Loosli (2016), algorithm 1. The paper decomposes
+    YKY; K has the same spectrum, so one decomposition serves every labelling.
+
+    New points meet the original kernel: f(x) = k(x)ᵀ U sign(D) Uᵀ v + b, where b is the multiplier of yᵀα = 0.
+    """
+
+    def treat(self, eigenvalues: np.ndarray) -> np.ndarray:
+        """What each eigenvalue becomes. Override it for another treatment of the spectrum."""
+        return np.abs(eigenvalues)
+
+    def program(self, task: Task) -> Program:
+        K, y = task.gram, task.y
+        alpha = cp.Variable(len(y))
+        v = cp.multiply(y, alpha)
+        return Program(
+            objective=K.quad(v, self.treat) / 2 - cp.sum(alpha),
+            variables={"alpha": alpha},
+            constraints={
+                "alpha_lower": alpha >= 0,
+                "alpha_upper": alpha <= self.C * task.weight,
+                "label_balance": y @ alpha == 0,
+            },
+            coef=K.map_back(v, self.treat),
+            intercept=Multiplier("label_balance"),
+        )

@@ -1,0 +1,63 @@
+"""What ASKF and its relatives share: the SVM dual on a pool of eigenvectors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from kreinopt._checks import require_count
+from kreinopt.formulations._base import SoftMargin
+from kreinopt.program import Multiplier, Program, Task
+
+_COLLAPSED = 1e-2
+
+
+class PooledDual(SoftMargin):
+    """Q and l are the `n_components` eigenpairs of largest |l| over all kernels, and u = Qᵀ(y∘α).
+
+    New points go through each eigenvector's own kernel m: q_i(x) = k_m(x)ᵀq_i / l_i and
+    f(x) = Σ t_i u_i q_i(x) + b. The paper gives no rule for them.
+    """
+
+    takes_stack = True
+    n_components: int | None = None
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if self.n_components is not None:
+            require_count("n_components", self.n_components)
+
+    def dual(self, task: Task, t: np.ndarray, final_t: Callable[..., np.ndarray] | None = None) -> Program:
+        """The SVM dual on Q diag(t) Qᵀ. New points use `final_t(u)` in place of t, if it is given."""
+        pool, y = task.gram.pool(self.n_components), task.y
+        alpha = cp.Variable(len(y))
+        v = cp.multiply(y, alpha)
+        u = pool.project(v)
+
+        def learned() -> np.ndarray:
+            return t if final_t is None else final_t(u.value)
+
+        return Program(
+            objective=pool.quad(v, t) / 2 - cp.sum(alpha),
+            variables={"alpha": alpha},
+            constraints={
+                "alpha_lower": alpha >= 0,
+                "alpha_upper": alpha <= self.C * task.weight,
+                "label_balance": y @ alpha == 0,
+            },
+            coef=lambda: pool.extend(learned() * u.value),
+            intercept=Multiplier("label_balance"),
+            report={"t": learned, "u": u, "l": pool.values, "origin": pool.origins},
+            caveat=lambda: _collapse(learned(), np.abs(pool.values), u.value),
+        )
+
+
+def _collapse(t: np.ndarray, magnitudes: np.ndarray, u: Any) -> str | None:
+    """Minimising over t can empty the very directions that separate the classes."""
+    if t @ u**2 >= _COLLAPSED * (magnitudes @ u**2) * min(1.0, t.sum() / magnitudes.sum()) and t.any():
+        return None
+    return (
+        "The learned spectrum has collapsed: it has almost no weight left on the directions that separate the "
+        "classes, so predictions may be nearly constant. Raise gamma, lower C, or use the static variant."
+    )

@@ -1,0 +1,13 @@
+import numpy as np
+
+from kreinopt.formulations._krein import KreinDual
+
+
+class SquareDual(KreinDual):
+    """The SVM dual on K² = U D² Uᵀ: a linear SVM that takes the rows of K as features.
+
+    New points: f(x) = k(x)ᵀ K v + b.
+    """
+
+    def treat(self, eigenvalues: np.ndarray) -> np.ndarray:
+        return eigenvalues**2

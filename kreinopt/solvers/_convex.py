@@ -1,0 +1,173 @@
+"""Solves one convex program: compile, rescale, choose a backend, certify, and write the result back."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kreinopt.errors import InfeasibleError, KreinoptError, SolverError
+from kreinopt.program import Program
+from kreinopt.solvers import _sequence
+from kreinopt.solvers._backend import Answer, Backend, Budget, Point, Settings, Status, point_of
+from kreinopt.solvers._certificate import Judged, judge
+from kreinopt.solvers._compile import Compiled
+from kreinopt.solvers._cones import curved_kinds
+from kreinopt.solvers._convexity import checked
+from kreinopt.solvers._form import Form
+from kreinopt.solvers._highs import has_feasible_point
+from kreinopt.solvers._registry import available_solvers
+from kreinopt.solvers._scaling import Scaling, rescaled
+from kreinopt.solvers._solution import Solution, advice
+
+_AUTO_ORDER = ("native", "highs", "clarabel", "scs")
+# Past this size a general solver takes minutes, too long to spend unasked on a second opinion.
+_LARGEST_RETRIED = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class _Prepared:
+    compiled: Compiled
+    form: Form
+    scaling: Scaling
+
+
+@dataclass(frozen=True, eq=False)
+class _Attempt:
+    backend: Backend
+    prepared: _Prepared
+    answer: Answer
+    judged: Judged | None
+
+    @property
+    def shortfall(self) -> float:
+        return np.inf if self.judged is None else self.judged.certificate.worst
+
+
+class ConvexSolver:
+    """Holds a program's compilation, and its last solution to start warm from.
+
+    `solve` can be called again after a `cp.Parameter` of the program has changed.
+    """
+
+    def __init__(self, program: Program, start: Point | None = None) -> None:
+        started = time.perf_counter()
+        self.program, self.point = program, start
+        self._checked = checked(program)
+        self._compiled: dict[bool, Compiled] = {}
+        self._prepared: dict[bool, _Prepared] = {}
+        self._compile_seconds = time.perf_counter() - started
+
+    def solve(self, backend: Backend | None, settings: Settings) -> Solution:
+        """With no backend, take the first that accepts the program and gets it certified."""
+        started, earlier = time.perf_counter(), self._compile_seconds
+        self._prepared.clear()
+        attempt, declined = self._best_attempt(backend, settings)
+        answer, judged, scaling = attempt.answer, attempt.judged, attempt.prepared.scaling
+        if judged is None:
+            raise SolverError(
+                f"{advice(attempt.backend.name, answer.status)} It gave no usable point: {answer.backend_status}"
+            )
+        self.point = (judged.x * scaling.units, judged.y * scaling.cost / scaling.row_sizes)
+        attempt.prepared.compiled.assign(*self.point, judged.reduced_cost * scaling.cost / scaling.units)
+        status = Status.INACCURATE if answer.status == Status.OPTIMAL else answer.status
+        compile_seconds, self._compile_seconds = self._compile_seconds, 0.0
+        return Solution(
+            status=Status.OPTIMAL if judged.certificate.passed else status,
+            objective=float(np.ravel(self._checked.objective.value)[0]),
+            solver=attempt.backend.name,
+            certificate=judged.certificate,
+            iterations=answer.iterations,
+            compile_seconds=compile_seconds,
+            solve_seconds=time.perf_counter() - started - (compile_seconds - earlier),
+            backend_status=answer.backend_status,
+            options=answer.options,
+            declined=declined,
+            values={name: self.program._read(variable) for name, variable in self.program.variables.items()},
+            multipliers={
+                name: constraint.dual_value for name, constraint in self.program.constraints.items()
+            },
+        )
+
+    def reason_to_decline(self, backend: Backend, settings: Settings) -> str | None:
+        form = self._prepare(backend).form
+        return backend._decline(form, settings) or _sequence.declines(form)
+
+    def _best_attempt(self, named: Backend | None, settings: Settings) -> tuple[_Attempt, dict[str, str]]:
+        if named is not None:
+            if reason := self.reason_to_decline(named, settings):
+                raise SolverError(
+                    f'The solver {named.name} declines this statement: {reason}. Try solver="auto".'
+                )
+            return self._attempt(named, settings), {}
+        declined: dict[str, str] = {}
+        attempts, budget = [], Budget(settings)
+        for backend in map(available_solvers().__getitem__, _AUTO_ORDER):
+            reason = self.reason_to_decline(backend, settings)
+            if not reason and backend.name == "highs" and not self._prepare(backend).form.is_linear:
+                reason = "it is slow on a quadratic objective, so it runs one only if named"
+            if reason:
+                declined[backend.name] = reason
+                continue
+            attempts.append(attempt := self._attempt(backend, budget.remaining()))
+            budget.iterations += attempt.answer.iterations
+            declined[backend.name] = f"its answer was not certified ({attempt.answer.backend_status})"
+            is_large = len(attempt.prepared.form.q) > _LARGEST_RETRIED
+            if attempt.shortfall <= settings.tol or budget.exhausted() or is_large:
+                break
+        best = min(attempts, key=lambda attempt: attempt.shortfall)
+        del declined[best.backend.name]
+        return best, declined
+
+    def _prepare(self, backend: Backend) -> _Prepared:
+        started = time.perf_counter()
+        if False not in self._compiled:
+            self._compiled[False] = Compiled(self._checked, to_cones=False)
+        to_cones = "soc" in backend.cones and bool(self._compiled[False].kinds & {"norm", "quartics"})
+        if to_cones not in self._compiled:
+            self._compiled[True] = Compiled(self._checked, to_cones=True)
+        if to_cones not in self._prepared:
+            compiled = self._compiled[to_cones]
+            self._prepared[to_cones] = _Prepared(compiled, *rescaled(compiled.form()))
+        self._compile_seconds += time.perf_counter() - started
+        return self._prepared[to_cones]
+
+    def _attempt(self, backend: Backend, settings: Settings) -> _Attempt:
+        prepared = self._prepare(backend)
+        form, scaling, start = prepared.form, prepared.scaling, None
+        if self.point is not None and tuple(map(len, self.point)) == (len(form.q), len(form.b)):
+            start = (self.point[0] / scaling.units, self.point[1] * scaling.row_sizes / scaling.cost)
+        try:
+            answer, smoothing = _sequence.solve_in_sequence(backend._solve_form, form, settings, start)
+        except (KreinoptError, MemoryError):
+            raise
+        except Exception as error:  # each library has errors of its own, and a bad option raises any of them
+            message = f"{type(error).__name__}: {error}"
+            if settings.options:
+                raise SolverError(
+                    f"The solver {backend.name} failed with the options {dict(settings.options)}. {message}"
+                ) from error
+            return _Attempt(backend, prepared, Answer(status=Status.FAILED, backend_status=message), None)
+        point = point_of(answer)
+        judged = None if point is None else judge(form, *point, settings.tol, smoothing)
+        if judged is None or not judged.certificate.passed:
+            answer = self._confirm_verdict(answer, form, judged, backend.name)
+        return _Attempt(backend, prepared, answer, judged)
+
+    def _confirm_verdict(self, answer: Answer, form: Form, judged: Judged | None, solver: str) -> Answer:
+        """Raise if there is no optimum. A solver's claim of that is checked where it can be."""
+        claimed = answer.status in (Status.INFEASIBLE, Status.UNBOUNDED)
+        in_doubt = judged is None or judged.certificate.primal_residual > judged.certificate.tol
+        # On dense rows the check costs as much as solving, so only a claim earns it.
+        if not (claimed or (in_doubt and not form.A.blocks)):
+            return answer
+        if not has_feasible_point(form) or (answer.status == Status.INFEASIBLE and curved_kinds(form.cones)):
+            names = ", ".join(self.program.constraints)
+            raise InfeasibleError(
+                f"The statement is infeasible: no point meets all its constraints ({names})."
+            )
+        if answer.status == Status.UNBOUNDED and not np.isfinite([form.lower, form.upper]).all():
+            raise InfeasibleError(
+                f"The statement is unbounded, says {solver}: its objective falls without limit. "
+                "A bound or a constraint is probably missing."
+            )
+        return replace(answer, status=Status.FAILED) if claimed else answer

@@ -1,0 +1,125 @@
+"""The native solver's compiled inner loops."""
+
+import numpy as np
+from numba import njit
+
+# Reordering sums lets the loops use vector instructions. Infinite bounds rule out the other liberties.
+_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+_FLAT = 1e-12
+
+
+@_compiled
+def combine_rows(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    total = np.zeros(matrix.shape[1])
+    for k in range(len(rows)):
+        row, weight = matrix[rows[k]], weights[k]
+        for j in range(len(total)):
+            total[j] += weight * row[j]
+    return total
+
+
+@_compiled
+def pair_steps(
+    matrix: np.ndarray,
+    scale: np.ndarray,
+    ridge: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    z: np.ndarray,
+    gradient: np.ndarray,
+    tolerance: float,
+    most_steps: int,
+) -> tuple[int, float, float]:
+    """Minimise at a fixed Σz by moving two variables at a time (SMO with second-order choice of the pair).
+
+    The Hessian is diag(scale) matrix diag(scale) + diag(ridge); variables past the matrix have no row in it.
+    `z` and `gradient` are updated. Returns the steps taken, the least gradient among variables that can
+    rise and the greatest among those that can fall. At an optimum the first is not under the second.
+    """
+    n, n_core = len(z), len(matrix)
+    curvature, no_row = ridge.copy(), np.zeros(n_core)
+    # Added to the gradient, these hide the variables that cannot move that way, with no branch.
+    cannot_rise, cannot_fall = np.empty(n), np.empty(n)
+    gain = np.empty(n)
+    for k in range(n):
+        if k < n_core:
+            curvature[k] += scale[k] ** 2 * matrix[k, k]
+        cannot_rise[k] = 0.0 if z[k] < upper[k] else np.inf
+        cannot_fall[k] = 0.0 if z[k] > lower[k] else -np.inf
+
+    steps = 0
+    while True:
+        i, least, greatest = 0, np.inf, -np.inf
+        for k in range(n):
+            if gradient[k] + cannot_rise[k] < least:
+                i, least = k, gradient[k]
+            if gradient[k] + cannot_fall[k] > greatest:
+                greatest = gradient[k]
+        if greatest - least <= tolerance or steps >= most_steps:
+            return steps, least, greatest
+
+        row_i, scale_i = (matrix[i], scale[i]) if i < n_core else (no_row, 0.0)
+        curvature_i = curvature[i]
+        for k in range(n_core):
+            slope = max(gradient[k] + cannot_fall[k] - least, 0.0)
+            gain[k] = (
+                slope * slope / max(curvature_i + curvature[k] - 2 * scale_i * scale[k] * row_i[k], _FLAT)
+            )
+        for k in range(n_core, n):
+            slope = max(gradient[k] + cannot_fall[k] - least, 0.0)
+            gain[k] = slope * slope / max(curvature_i + curvature[k], _FLAT)
+        j, best = 0, 0.0
+        for k in range(n):
+            if gain[k] > best:
+                j, best = k, gain[k]
+
+        row_j, scale_j = (matrix[j], scale[j]) if j < n_core else (no_row, 0.0)
+        coupling = scale_i * scale_j * row_i[j] if j < n_core else 0.0
+        rise, fall = upper[i] - z[i], z[j] - lower[j]
+        step = min((gradient[j] - least) / max(curvature_i + curvature[j] - 2 * coupling, _FLAT), rise, fall)
+        z[i] = upper[i] if step == rise else z[i] + step
+        z[j] = lower[j] if step == fall else z[j] - step
+        for k in (i, j):
+            cannot_rise[k] = 0.0 if z[k] < upper[k] else np.inf
+            cannot_fall[k] = 0.0 if z[k] > lower[k] else -np.inf
+        along_i, along_j = step * scale_i, step * scale_j
+        for k in range(n_core):
+            gradient[k] += scale[k] * (along_i * row_i[k] - along_j * row_j[k])
+        gradient[i] += step * ridge[i]
+        gradient[j] -= step * ridge[j]
+        steps += 1
+
+
+@_compiled
+def exact_step(
+    point: np.ndarray,
+    velocity: np.ndarray,
+    weight: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    slope: float,
+    curvature: float,
+) -> float:
+    """The root in t of slope + t·curvature + Σ weight·velocity·(clip(point + t·velocity) − clip(point)).
+
+    That is piecewise linear and rising, so Newton steps within a bracket find it in a few passes.
+    """
+    t, low, high = 1.0, 0.0, np.inf
+    for _ in range(60):
+        value, rate = slope + t * curvature, curvature
+        for k in range(len(point)):
+            moved = point[k] + t * velocity[k]
+            clipped = min(max(moved, lower[k]), upper[k])
+            value += weight[k] * velocity[k] * (clipped - min(max(point[k], lower[k]), upper[k]))
+            rate += weight[k] * velocity[k] ** 2 if clipped == moved else 0.0
+        if abs(value) <= 1e-6 * abs(slope):
+            break
+        if value < 0:
+            low = t
+        else:
+            high = t
+        t -= value / rate
+        if not low < t < high:
+            t = (low + high) / 2 if high < np.inf else 2 * low
+    return t

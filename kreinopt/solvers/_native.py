@@ -1,0 +1,76 @@
+"""The tuned path: a convex QP, dense or factored, with any bounds and a few further linear rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kreinopt.solvers._backend import Answer, Backend, Budget, Point, Settings, Status
+from kreinopt.solvers._certificate import judge
+from kreinopt.solvers._form import Form
+from kreinopt.solvers._highs import has_feasible_point
+
+MOST_ROWS = 64
+# Feasibility is checked by the simplex method only once it is in doubt.
+_ROUNDS_BEFORE_DOUBT = 6
+_DIVERGED = 1e14
+
+
+class Native(Backend):
+    name = "native"
+    _package = "kreinopt"
+
+    @property
+    def takes(self) -> str:
+        return f"QP, dense or factored, with bounds and up to {MOST_ROWS} further linear rows"
+
+    def _decline(self, form: Form, settings: Settings) -> str | None:
+        if reason := super()._decline(form, settings):
+            return reason
+        if len(form.b) > MOST_ROWS:
+            return f"it takes at most {MOST_ROWS} linear rows besides bounds, and there are {len(form.b):,}"
+        if settings.options:
+            return f"it has no options of its own, and was given {', '.join(settings.options)}"
+        return None
+
+    def _solve_form(self, form: Form, settings: Settings, start: Point | None) -> Answer:
+        budget = Budget(settings)
+        best, least, status, method = None, np.inf, Status.INACCURATE, ""
+        for count, (method, point) in enumerate(_iterates(form, start, budget), 1):  # noqa: B007
+            if not np.abs(point[0]).max() < _DIVERGED:
+                status = Status.UNBOUNDED
+                break
+            certificate = judge(form, *point, settings.tol).certificate
+            if best is None or certificate.worst < least:
+                best, least = point, certificate.worst
+            if certificate.passed:
+                status = Status.OPTIMAL
+                break
+            in_doubt = count == _ROUNDS_BEFORE_DOUBT and certificate.primal_residual > settings.tol
+            if in_doubt and not has_feasible_point(form):
+                status = Status.INFEASIBLE
+                break
+        else:
+            status = budget.exhausted() or status
+        x, y = best or (None, None)
+        return Answer(
+            status=status, x=x, y=y, iterations=budget.iterations, backend_status=f"{status} ({method})"
+        )
+
+
+def _iterates(form: Form, start: Point | None, budget: Budget) -> Iterator[tuple[str, Point]]:
+    # Here, so that naming the solvers does not load numba.
+    from kreinopt.solvers import _newton, _pairs
+    from kreinopt.solvers._box_qp import BoxQP
+
+    qp = BoxQP.of(form)
+    point = qp.from_form(*(start or (np.zeros(len(form.q)), np.zeros(len(form.b)))))
+    if start is None or len(form.b) <= 1:
+        for point in _pairs.iterates(qp, point[0], budget):  # noqa: B020
+            yield "SMO", qp.to_form(*point)
+            if budget.exhausted():
+                return
+    try:
+        for iterate in _newton.iterates(qp, *point, budget):
+            yield "Newton", qp.to_form(*iterate)
+    except np.linalg.LinAlgError:  # rounding has made a system indefinite: the best point so far stands
+        return

@@ -1,0 +1,40 @@
+"""Backends by name."""
+
+from kreinopt.errors import InputError
+from kreinopt.solvers._backend import Backend
+from kreinopt.solvers._clarabel import Clarabel
+from kreinopt.solvers._ecos import ECOS
+from kreinopt.solvers._highs import HiGHS
+from kreinopt.solvers._native import Native
+from kreinopt.solvers._osqp import OSQP
+from kreinopt.solvers._scs import SCS
+
+_BUILT_IN = {backend.name: backend for backend in (Native(), OSQP(), ECOS(), SCS(), Clarabel(), HiGHS())}
+_registered: dict[str, Backend] = {}
+
+
+def available_solvers() -> dict[str, Backend]:
+    """Every backend that `solver=` can name, by name."""
+    return _BUILT_IN | _registered
+
+
+def register_solver(backend: Backend) -> None:
+    """Make `solver=backend.name` work in this process. It replaces an earlier one of the user's."""
+    if not isinstance(backend, Backend) or not backend.name:
+        raise InputError(
+            f"register_solver takes an instance of a Backend subclass with a name, not {backend!r}."
+        )
+    name = backend.name.lower()
+    if name == "auto" or name in _BUILT_IN:
+        raise InputError(f"The name {name!r} belongs to a built-in solver. Choose another.")
+    _registered[name] = backend
+
+
+def find_solver(solver: str | Backend) -> Backend | None:
+    """The backend, or None for "auto"."""
+    if isinstance(solver, Backend):
+        return solver
+    known = available_solvers()
+    if not isinstance(solver, str) or solver.lower() not in {"auto", *known}:
+        raise InputError(f"Unknown solver {solver!r}. Choose from: auto, {', '.join(known)}.")
+    return known.get(solver.lower())

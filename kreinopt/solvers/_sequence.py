@@ -1,0 +1,107 @@
+"""A norm or fourth powers in the objective, as a short sequence of QPs, for solvers that have no cones."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from kreinopt.solvers._backend import Answer, Budget, Point, Settings, Status, point_of
+from kreinopt.solvers._certificate import judge
+from kreinopt.solvers._form import Form
+
+SolveQP = Callable[[Form, Settings, Point | None], Answer]
+
+_MOST_QPS = 60
+# Each QP is solved this much better than the whole must be.
+_MARGIN = 0.3
+
+
+def declines(form: Form) -> str | None:
+    if len(form.norms) + bool(form.quartics) > 1:
+        return "it takes one norm or fourth powers in the objective, not several such terms"
+    return None
+
+
+def solve_in_sequence(
+    solve_qp: SolveQP, form: Form, settings: Settings, start: Point | None
+) -> tuple[Answer, float]:
+    """The answer, and the smoothing under which it is to be judged."""
+    if not (form.norms or form.quartics):
+        return solve_qp(form, settings, start), 0.0
+    budget = Budget(replace(settings, tol=settings.tol * _MARGIN))
+    first = np.zeros(len(form.q)) if start is None else start[0]
+    model = _NormModel(form, first) if form.norms else _QuarticModel(form, first)
+    for _ in range(_MOST_QPS):
+        answer = solve_qp(model.quadratic(), budget.remaining(), start)
+        budget.iterations += answer.iterations
+        answer, smoothing = replace(answer, iterations=budget.iterations), model.smoothing
+        if (start := point_of(answer)) is None or judge(
+            form, *start, settings.tol, smoothing
+        ).certificate.passed:
+            break
+        if answer.status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT):
+            break
+        if limit := budget.exhausted():
+            return replace(answer, status=limit), smoothing
+        model.update(np.clip(start[0], form.lower, form.upper))
+    return answer, smoothing
+
+
+class _NormModel:
+    """√s is the least (s/η + η)/2 over η > 0. Secant steps on log(√s/η), which falls with η, find that η."""
+
+    def __init__(self, form: Form, x: np.ndarray) -> None:
+        self._form, self._term = form, form.norms[0]
+        # The norm of a step of one unit in every variable.
+        ones = self._term.argument @ np.ones(len(x))
+        self._unit = float(np.sqrt(self._term.matrix.diagonal @ ones**2)) or 1.0
+        self.smoothing = max(float(np.sqrt(self._term.at(x)[0])), 1e-6 * self._unit)
+        self._last: tuple[float, float] | None = None
+        self._bracket = [np.log(1e-13 * self._unit), np.inf]
+
+    def quadratic(self) -> Form:
+        term = replace(self._term, weight=self._term.weight / (2 * self.smoothing))
+        return replace(self._form, quadratics=(*self._form.quadratics, term), norms=())
+
+    def update(self, x: np.ndarray) -> None:
+        position = np.log(self.smoothing)
+        excess = np.log(max(np.sqrt(self._term.at(x)[0]), 1e-6 * self.smoothing)) - position
+        self._bracket[int(excess < 0)] = position
+        slope = -1.0
+        if self._last is not None and position != self._last[0]:
+            slope = np.clip((excess - self._last[1]) / (position - self._last[0]), -1.0, -1e-3)
+        self._last = (position, excess)
+        target = position + np.clip(-excess / slope, -5.0, 5.0)
+        low, high = self._bracket
+        if not low < target < high and np.isfinite(high):
+            target = (low + high) / 2
+        self.smoothing = float(np.exp(target))
+
+
+class _QuarticModel:
+    """Newton's method: the second-order expansion at a centre that moves by exact line search."""
+
+    smoothing = 0.0
+
+    def __init__(self, form: Form, x: np.ndarray) -> None:
+        self._form, self._centre, self._centre_is_feasible = form, x, False
+
+    def quadratic(self) -> Form:
+        model = replace(self._form, quartics=())
+        for term in self._form.quartics:
+            # About c, z⁴ ≈ 6c²(z − 2c/3)² + c⁴/3.
+            c = term.argument @ self._centre + term.offset
+            if c.any():
+                model = model.plus_squares(6 * term.weight * c**2, term.argument, term.offset - 2 * c / 3)
+        return model
+
+    def update(self, x: np.ndarray) -> None:
+        if self._centre_is_feasible or not self._centre.any():
+            # From zero, feasible or not, the search finds the right size for the next expansion.
+            step = x - self._centre
+            search = minimize_scalar(lambda t: self._form.evaluate(self._centre + t * step)[0], bounds=(0, 1))
+            if search.x < 0.9:
+                self._centre = self._centre + search.x * step
+                return
+        self._centre, self._centre_is_feasible = x, True

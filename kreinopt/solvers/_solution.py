@@ -1,0 +1,81 @@
+"""The record of one solved statement. It holds arrays and text only, so it pickles."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from kreinopt.errors import ConvergenceWarning, DataWarning
+from kreinopt.solvers._backend import Status
+from kreinopt.solvers._certificate import Certificate
+
+_ADVICE = {
+    Status.ITERATION_LIMIT: "stopped at its iteration limit. Raise max_iter, loosen tol",
+    Status.TIME_LIMIT: "stopped at its time limit. Raise time_limit, loosen tol",
+    Status.INACCURATE: "did not reach the tolerance. Loosen tol, lower C or the kernel's scale",
+    Status.FAILED: "failed. Lower C or the kernel's scale",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Solution:
+    """
+    Attributes
+    ----------
+    status : "optimal" only if the certificate passed.
+    objective : of the statement, in the caller's scale.
+    solver : the backend that was used, and `declined` why "auto" passed over those before it.
+    values, multipliers : by the names that the statement gives its variables and constraints.
+    history : for an alternation, the objective after each round.
+    backend_status, options : the backend's own word, and the options that it ran with.
+    statement : the problem as text, and `caveat` what its author had to say of this solution.
+    """
+
+    status: Status
+    objective: float
+    solver: str
+    certificate: Certificate
+    history: tuple[float, ...] = ()
+    iterations: int = 0
+    compile_seconds: float = 0.0
+    solve_seconds: float = 0.0
+    backend_status: str = field(default="", repr=False)
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    declined: Mapping[str, str] = field(default_factory=dict, repr=False)
+    values: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
+    multipliers: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    statement: str = field(default="", repr=False)
+    caveat: str | None = field(default=None, repr=False)
+
+    def explain(self) -> str:
+        """The problem, who solved it and why, and how well."""
+        c = self.certificate
+        lines = [
+            self.statement,
+            "",
+            *(f"Not {name}: {reason}." for name, reason in self.declined.items()),
+            f"Solved by {self.solver} in {self.iterations:,} iterations: {self.status}, "
+            f"objective {self.objective:.8g}.",
+            f"Certificate ({c.scope} optimum, tolerance {c.tol:g}): primal residual {c.primal_residual:.1e}, "
+            f"dual residual {c.dual_residual:.1e}, gap {c.gap:.1e}.",
+        ]
+        return "\n".join(lines)
+
+
+def advice(solver: str, status: Status) -> str:
+    return f"The solver {solver} {_ADVICE[status]}, or choose another solver."
+
+
+def warn_of(solution: Solution, place: str = "", stacklevel: int = 3) -> None:
+    """Warn if the solution is not optimal, or its statement has a caveat."""
+    if solution.status != Status.OPTIMAL:
+        c = solution.certificate
+        message = (
+            f"{place}{advice(solution.solver, solution.status)} The result is not certified: "
+            f"its residuals and gap reach {c.worst:.1e}, and tol is {c.tol:g}."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)
+    if solution.caveat:
+        warnings.warn(place + solution.caveat, DataWarning, stacklevel=stacklevel)
