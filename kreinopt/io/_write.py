@@ -11,8 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from kreinopt._atomic import atomic_write
 from kreinopt.errors import DataWarning, InputError
-from kreinopt.io._atomic import atomic_write
 from kreinopt.io._names import as_labels, as_names, check_distinct
 from kreinopt.io._numbers import is_number
 from kreinopt.io._records import Matrix, PathLike
