@@ -8,8 +8,10 @@ Pairs = tuple[np.ndarray, np.ndarray]
 _EPS = float(np.finfo(np.float64).eps)
 _PANEL = 256
 _SMALLEST_WORTH_PROBING = 800
-# Residuals allowed, relative to the largest eigenvalue.
-_LOW_RANK_RESIDUAL = 1e-11
+# Residuals, relative to the largest eigenvalue. A low-rank decomposition aims at the first while it is
+# cheap, and settles for the second, which is about what rounding the entries to single precision does.
+_LOW_RANK_AIM = 1e-12
+_LOW_RANK_RESIDUAL = 1e-8
 _LEADING_RESIDUAL = 1e-6
 
 
@@ -29,14 +31,15 @@ def all_pairs(matrix: np.ndarray) -> Pairs:
 
 
 def low_rank_pairs(matrix: np.ndarray) -> Pairs | None:
-    """All that counts of a matrix of low numerical rank, or None as soon as it is clear that it is not one."""
+    """All that counts of a matrix of low numerical rank, or None once it is clear that it is not one."""
     n = len(matrix)
     if n < _SMALLEST_WORTH_PROBING or not _sample_has_low_rank(matrix):
         return None
     space = _KrylovSpace(matrix, block=64)
     while space.dimension + space.block <= n // 3:
         escaped = space.grow()
-        allowed = max(_LOW_RANK_RESIDUAL, float(np.finfo(matrix.dtype).eps)) * space.norm
+        relative = _LOW_RANK_AIM if 8 * space.dimension < n else _LOW_RANK_RESIDUAL
+        allowed = max(relative, float(np.finfo(matrix.dtype).eps)) * space.norm
         if escaped <= allowed and space.unexplained() <= allowed:
             values, rotation = space.ritz_pairs()
             kept = np.abs(values) > rank_cutoff(values, n, matrix.dtype)
@@ -77,7 +80,7 @@ def _sample_has_low_rank(matrix: np.ndarray) -> bool:
     rows = np.sort(np.random.default_rng(0).choice(len(matrix), len(matrix) // 6, replace=False))
     values = np.abs(np.linalg.eigvalsh(matrix[np.ix_(rows, rows)].astype(np.float64)))
     floor = max(_LOW_RANK_RESIDUAL * values.max(), rank_cutoff(values, len(rows), matrix.dtype))
-    return bool(np.sum(values > floor) < 0.9 * len(rows))
+    return bool(np.sum(values > floor) < 0.8 * len(rows))
 
 
 def _multiply(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
@@ -123,7 +126,7 @@ class _KrylovSpace:
         self._projection = np.pad(self._projection, (0, self.block))
         self._projection[:, old:], self._projection[old:, :] = overlap, overlap.T
         self._escaping = image - self.basis @ overlap
-        self.norm = max(self.norm, float(np.linalg.norm(overlap, 2)))
+        self.norm = max(self.norm, float(np.sqrt(np.linalg.eigvalsh(overlap.T @ overlap)[-1])))
         return float(np.linalg.norm(self._escaping))
 
     def ritz_pairs(self) -> Pairs:
@@ -146,7 +149,8 @@ class _KrylovSpace:
         noise = _EPS * (self.norm or 1.0) / np.sqrt(len(block))
         block = block + noise * self._random.standard_normal(block.shape)
         block = block - self.basis @ (self.basis.T @ block)
-        block = scipy.linalg.qr(block, mode="economic", overwrite_a=True, check_finite=False)[0]
+        # NumPy's QR: SciPy has a BLAS of its own, and their two pools of threads slow each other down.
+        block = np.linalg.qr(block)[0]
         # The second pass starts from nearly orthonormal columns, where Cholesky is as good as QR.
         block = block - self.basis @ (self.basis.T @ block)
         return block @ np.linalg.inv(np.linalg.cholesky(block.T @ block)).T

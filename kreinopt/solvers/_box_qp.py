@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 from scipy import sparse
 
 from kreinopt._checks import require_memory
 from kreinopt._operators import Semidefinite
 from kreinopt.gram import LANDMARK_ADVICE
 from kreinopt.solvers._form import Form
-from kreinopt.solvers._loops import combine_rows
+from kreinopt.solvers._loops import combine_rows, gather_block, substitute
 
 # Under this share of nonzeros, adding up rows beats a whole product.
 _SPARSE_SHARE = 0.4
@@ -22,8 +21,10 @@ def _times_rows(v: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def _solve_definite(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
-    factor = scipy.linalg.cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-    return scipy.linalg.cho_solve(factor, right, check_finite=False)
+    # Not SciPy's: it has a BLAS of its own, and two pools of threads that take turns slow each other down.
+    sides = np.array(right.T, order="C")
+    substitute(np.linalg.cholesky(matrix.T), sides)
+    return sides.T
 
 
 class DenseHessian:
@@ -46,7 +47,7 @@ class DenseHessian:
     def solve(self, rows: np.ndarray, ridge: np.ndarray, lifted: np.ndarray, more: np.ndarray) -> np.ndarray:
         """(diag(ridge) + Q[rows, rows])⁻¹ [drop(lifted)[rows], more]."""
         s = self.scale[rows]
-        block = self.matrix[np.ix_(rows, rows)]
+        block = gather_block(self.matrix, rows)
         block.flat[:: len(rows) + 1] += ridge / s**2
         return _solve_definite(block, np.column_stack([lifted[rows], more / s[:, None]])) / s[:, None]
 

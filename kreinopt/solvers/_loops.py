@@ -7,6 +7,44 @@ from numba import njit
 _compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 _FLAT = 1e-12
+# An arg-max vectorises as the maximum of integers that hold a value in their high bits and its index below.
+_INDEX = (1 << 24) - 1
+_HUGE = 1e300
+
+
+@_compiled
+def _key(value: float, index: int) -> int:
+    bits = np.float64(value).view(np.int64)
+    return ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~_INDEX) | index  # type: ignore[return-value]
+
+
+@_compiled
+def gather_block(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    block = np.empty((len(rows), len(rows)))
+    for i in range(len(rows)):
+        row = matrix[rows[i]]
+        for j in range(len(rows)):
+            block[i, j] = row[rows[j]]
+    return block
+
+
+@_compiled
+def substitute(lower: np.ndarray, sides: np.ndarray) -> None:
+    """Overwrite each row b of `sides` with the solution of L Lᵀ x = b."""
+    for i in range(len(lower)):
+        row = lower[i]
+        for side in sides:
+            total = side[i]
+            for j in range(i):
+                total -= row[j] * side[j]
+            side[i] = total / row[i]
+    for i in range(len(lower) - 1, -1, -1):
+        row = lower[i]
+        for side in sides:
+            side[i] /= row[i]
+            known = side[i]
+            for j in range(i):
+                side[j] -= row[j] * known
 
 
 @_compiled
@@ -30,49 +68,51 @@ def pair_steps(
     gradient: np.ndarray,
     tolerance: float,
     most_steps: int,
-) -> tuple[int, float, float]:
+) -> tuple[int, bool]:
     """Minimise at a fixed Σz by moving two variables at a time (SMO with second-order choice of the pair).
 
     The Hessian is diag(scale) matrix diag(scale) + diag(ridge); variables past the matrix have no row in it.
-    `z` and `gradient` are updated. Returns the steps taken, the least gradient among variables that can
-    rise and the greatest among those that can fall. At an optimum the first is not under the second.
+    `z` and `gradient` are updated. Returns the steps taken, and whether it has converged: no variable
+    that can fall has a gradient more than `tolerance` above that of one that can rise.
     """
     n, n_core = len(z), len(matrix)
     curvature, no_row = ridge.copy(), np.zeros(n_core)
     # Added to the gradient, these hide the variables that cannot move that way, with no branch.
     cannot_rise, cannot_fall = np.empty(n), np.empty(n)
-    gain = np.empty(n)
     for k in range(n):
         if k < n_core:
             curvature[k] += scale[k] ** 2 * matrix[k, k]
-        cannot_rise[k] = 0.0 if z[k] < upper[k] else np.inf
-        cannot_fall[k] = 0.0 if z[k] > lower[k] else -np.inf
+        cannot_rise[k] = 0.0 if z[k] < upper[k] else _HUGE
+        cannot_fall[k] = 0.0 if z[k] > lower[k] else -_HUGE
 
-    steps = 0
+    steps, least, last = 0, 0.0, _key(-_HUGE, 0)
+    row_i = row_j = no_row
+    along_i = along_j = 0.0
     while True:
-        i, least, greatest = 0, np.inf, -np.inf
-        for k in range(n):
-            if gradient[k] + cannot_rise[k] < least:
-                i, least = k, gradient[k]
-            if gradient[k] + cannot_fall[k] > greatest:
-                greatest = gradient[k]
-        if greatest - least <= tolerance or steps >= most_steps:
-            return steps, least, greatest
+        # Apply the last step, and find the next i. Measuring from the last `least` keeps the keys precise.
+        best = last
+        for k in range(n_core):
+            gradient[k] += scale[k] * (along_i * row_i[k] - along_j * row_j[k])
+            best = max(best, _key(least - gradient[k] - cannot_rise[k], k))
+        for k in range(n_core, n):
+            best = max(best, _key(least - gradient[k] - cannot_rise[k], k))
+        i = best & _INDEX
+        least = gradient[i] + cannot_rise[i]
 
         row_i, scale_i = (matrix[i], scale[i]) if i < n_core else (no_row, 0.0)
-        curvature_i = curvature[i]
+        curvature_i, best, violations = curvature[i], 0, 0
         for k in range(n_core):
             slope = max(gradient[k] + cannot_fall[k] - least, 0.0)
-            gain[k] = (
-                slope * slope / max(curvature_i + curvature[k] - 2 * scale_i * scale[k] * row_i[k], _FLAT)
-            )
+            bend = max(curvature_i + curvature[k] - 2 * scale_i * scale[k] * row_i[k], _FLAT)
+            best = max(best, _key(slope * slope / bend, k))
+            violations += slope > tolerance
         for k in range(n_core, n):
             slope = max(gradient[k] + cannot_fall[k] - least, 0.0)
-            gain[k] = slope * slope / max(curvature_i + curvature[k], _FLAT)
-        j, best = 0, 0.0
-        for k in range(n):
-            if gain[k] > best:
-                j, best = k, gain[k]
+            best = max(best, _key(slope * slope / max(curvature_i + curvature[k], _FLAT), k))
+            violations += slope > tolerance
+        if not violations or steps >= most_steps:
+            return steps, not violations
+        j = best & _INDEX
 
         row_j, scale_j = (matrix[j], scale[j]) if j < n_core else (no_row, 0.0)
         coupling = scale_i * scale_j * row_i[j] if j < n_core else 0.0
@@ -81,11 +121,9 @@ def pair_steps(
         z[i] = upper[i] if step == rise else z[i] + step
         z[j] = lower[j] if step == fall else z[j] - step
         for k in (i, j):
-            cannot_rise[k] = 0.0 if z[k] < upper[k] else np.inf
-            cannot_fall[k] = 0.0 if z[k] > lower[k] else -np.inf
+            cannot_rise[k] = 0.0 if z[k] < upper[k] else _HUGE
+            cannot_fall[k] = 0.0 if z[k] > lower[k] else -_HUGE
         along_i, along_j = step * scale_i, step * scale_j
-        for k in range(n_core):
-            gradient[k] += scale[k] * (along_i * row_i[k] - along_j * row_j[k])
         gradient[i] += step * ridge[i]
         gradient[j] -= step * ridge[j]
         steps += 1

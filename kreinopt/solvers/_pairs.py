@@ -46,16 +46,17 @@ def iterates(qp: BoxQP, x: np.ndarray, budget: Budget) -> Iterator[Point]:
     steps_left = _STEPS_PER_VARIABLE * n + 1000
     while True:
         allowed = min(steps_left, budget.remaining().max_iter or steps_left, _WORK_AT_ONCE // n + 1)
-        steps, least, greatest = pair_steps(
+        steps, converged = pair_steps(
             qp.hessian.matrix, scale, ridge, lower, upper, z, gradient, tolerance, allowed
         )
         budget.iterations += steps
         steps_left -= steps
         spent = not steps_left or budget.exhausted() is not None
-        if greatest - least > tolerance and not spent:
+        if not (converged or spent):
             continue
         # Free variables fix the multiplier. With none, it is the middle of what the bounds allow.
         free = (z > lower) & (z < upper)
+        least, greatest = gradient[z < upper].min(initial=np.inf), gradient[z > lower].max(initial=-np.inf)
         level = gradient[free] if free.any() else [g for g in (least, greatest) if np.isfinite(g)] or [0.0]
         multipliers = np.zeros(len(qp.h))
         if row is not None and not free[-1]:
