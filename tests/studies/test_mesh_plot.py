@@ -6,7 +6,7 @@ from trimesh import creation
 
 from kreinopt.errors import InputError
 from kreinopt.shapes import reeb_graph
-from kreinopt.studies._mesh_plot import plot_reeb_graph
+from kreinopt.studies import plot_reeb_graph
 
 RING = creation.torus(2, 0.6).apply_scale((1.5, 1, 1)).apply_translation((10, 20, 30))
 
