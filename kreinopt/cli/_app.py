@@ -1,0 +1,72 @@
+"""The commands under one name, and what becomes of errors and warnings."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from kreinopt.cli._demo import demo, solvers
+from kreinopt.cli._evaluate import evaluate
+from kreinopt.cli._messages import in_flags
+from kreinopt.cli._options import with_option_groups
+from kreinopt.errors import KreinoptError
+
+# Plain help, because rich takes longer to load than all the rest.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for _command in (demo, evaluate, solvers):
+    app.command()(with_option_groups(_command))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("kreinopt", version("kreinopt"))
+        raise typer.Exit
+
+
+@app.callback()
+def _kreinopt(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Classify from similarities that need not be positive semi-definite: matrices, graphs and meshes.
+
+    \b
+    Examples:
+      kreinopt demo
+      kreinopt evaluate similarities.csv --labels classes.csv
+      kreinopt fit similarities.csv --labels classes.csv -o my.model
+      kreinopt predict my.model new.csv
+    """
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Run the command line and exit: with 1 after a fault in the input, and with 2 after one in usage."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    shown: set[str] = set()
+
+    def show_once(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print(f"Warning: {in_flags(str(message))}", file=sys.stderr)
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show_once
+            app(argv, prog_name="kreinopt")
+    except (KreinoptError, OSError, MemoryError) as error:
+        print(f"Error: {in_flags(str(error)) or 'out of memory'}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,104 @@
+"""From the options about files and kernels to a dataset that is ready for a kernel or a method."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from kreinopt._checks import require_number
+from kreinopt.cli._options import CacheOptions, FileOptions, KernelOptions, MatrixOptions
+from kreinopt.cli._output import Progress, note
+from kreinopt.errors import InputError
+from kreinopt.io._records import Dataset, ReadOptions
+from kreinopt.studies._selection_kernels import KernelSettings, has_bare_nodes, with_degrees, with_reeb_graphs
+
+
+def read_options(files: FileOptions, dissimilarity: bool = False) -> ReadOptions:
+    given = {name: value for name, value in asdict(files).items() if value is not None}
+    if files.delimiter in ("tab", r"\t"):
+        given["delimiter"] = "\t"
+    if files.diagonal not in (None, "included"):
+        try:
+            given["diagonal"] = float(given["diagonal"])
+        except ValueError:
+            raise InputError(f"--diagonal takes a number or 'included', not {files.diagonal!r}.") from None
+    return ReadOptions(**given, dissimilarity=dissimilarity)
+
+
+def words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def kernel_settings(matrices: MatrixOptions, kernels: KernelOptions) -> KernelSettings:
+    return KernelSettings(
+        dissimilarity=matrices.dissimilarity or matrices.squared,
+        squared=matrices.squared,
+        symmetrize=matrices.symmetrize,
+        kind=kernels.kernel.value,
+        max_lengths=_numbers("--max-length", kernels.max_length, int),
+        node_sigmas=_numbers("--node-sigma", kernels.node_sigma, float),
+        edge_sigmas=_numbers("--edge-sigma", kernels.edge_sigma, float),
+        functions=words(kernels.functions),
+    )
+
+
+def _numbers(flag: str, text: str, kind: Callable[[str], Any]) -> list[Any]:
+    try:
+        values = [kind(word) for word in words(text)]
+    except ValueError:
+        raise InputError(f"{flag} takes {'whole ' * (kind is int)}numbers, not {text!r}.") from None
+    for value in values:
+        require_number(flag, value, zero=kind is int)
+    return values
+
+
+def require_applicable(settings: KernelSettings, dataset: Dataset) -> None:
+    """Refuse an option that would have no effect on this input."""
+    is_matrix, is_meshes = dataset.kind in ("matrix", "stack"), dataset.kind == "meshes"
+    node_widths = is_meshes or dataset.attributes.node_attrs or has_bare_nodes(dataset)
+    uses: dict[str, tuple[object, object, str]] = {
+        "--dissimilarity": (settings.dissimilarity, is_matrix, "matrices"),
+        "--symmetrize": (settings.symmetrize, is_matrix, "matrices"),
+        "--kernel": (settings.kind != "max", dataset.kind == "graphs", "graphs"),
+        "--max-length": (settings.max_lengths, not is_matrix, "graphs and meshes"),
+        "--node-sigma": (
+            settings.node_sigmas,
+            node_widths,
+            "meshes, and graphs with continuous node attributes",
+        ),
+        "--edge-sigma": (
+            settings.edge_sigmas,
+            dataset.attributes.edge_attrs,
+            "graphs with continuous edge attributes",
+        ),
+        "--functions": (settings.functions, is_meshes, "meshes"),
+    }
+    for flag, (is_given, applies, purpose) in uses.items():
+        if is_given and not applies:
+            raise InputError(f"{flag} has no effect on this input: it is for {purpose}.")
+
+
+def cache_folder(caching: CacheOptions) -> Path | None:
+    return None if caching.no_cache else caching.cache or user_cache_path("kreinopt") / "reeb-graphs"
+
+
+def prepared(
+    dataset: Dataset, functions: Sequence[str], caching: CacheOptions, progress: Progress
+) -> Dataset:
+    """The samples as their kernel takes them. Nothing here passes from one sample to another."""
+    if dataset.kind == "meshes":
+        return with_reeb_graphs(dataset, functions, cache_folder(caching), progress)
+    if has_bare_nodes(dataset):
+        note("The nodes have no labels or attributes, so they are compared by their degrees.")
+        return with_degrees(dataset)
+    return dataset
+
+
+def summary(dataset: Dataset) -> str:
+    n = len(dataset)
+    what = f"{n:,} {dataset.kind}" if dataset.kind in ("graphs", "meshes") else f"{n:,} samples"
+    views = f" in {len(dataset.views)} matrices" if dataset.kind == "stack" else ""
+    classes = "" if dataset.labels is None else f", {len(set(dataset.labels.tolist()))} classes"
+    return what + views + classes

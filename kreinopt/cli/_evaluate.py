@@ -1,0 +1,97 @@
+"""kreinopt evaluate"""
+
+from collections import Counter
+from typing import Annotated, Any
+
+from typer import Option
+
+from kreinopt.cli._options import (
+    CacheOptions,
+    FileOptions,
+    Inputs,
+    Json,
+    KernelOptions,
+    Labels,
+    MatrixOptions,
+    MethodOptions,
+    Quiet,
+)
+from kreinopt.cli._output import number, print_json, print_table, settings_text, working
+
+_SCORES = {"accuracy": "accuracy", "balanced_accuracy": "balanced", "auc": "AUC", "graded_score": "graded"}
+
+
+def evaluate(
+    inputs: Inputs,
+    *,
+    labels: Labels = None,
+    folds: Annotated[
+        int | None, Option(metavar="N", min=2, help="By default 5, or the data's own train and test parts.")
+    ] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+    methods: MethodOptions,
+    matrices: MatrixOptions,
+    kernels: KernelOptions,
+    caching: CacheOptions,
+    files: FileOptions,
+) -> None:
+    """Score methods by stratified cross-validation.
+
+    C, and a kernel's widths and length, are tuned inside each training fold. --method and the kernel's
+    options take several values, with commas between them.
+
+    \b
+    Examples:
+      kreinopt evaluate similarities.csv --labels classes.csv --method krein,sparse,lp
+      kreinopt evaluate view1.npy view2.npy --labels y.npy --dissimilarity --method askf,averagemkl
+      kreinopt evaluate MUTAG/ --solver native --json
+      kreinopt evaluate K.mat --formulation budgeted.py:Budgeted --set budget=20,80
+    """
+    from kreinopt.cli._datasets import prepared, summary
+    from kreinopt.cli._formulations import blaming_formulations
+    from kreinopt.cli._plans import load_plan
+    from kreinopt.studies import _evaluation
+
+    with working(quiet) as progress, blaming_formulations(methods.formulation):
+        dataset, plan = load_plan(inputs, labels, methods, matrices, kernels, files)
+        splits = _evaluation.outer_splits(dataset, folds, methods.seed)
+        dataset = prepared(dataset, plan.kernel.functions, caching, progress)
+        evaluation = _evaluation.evaluate(dataset, plan, splits, progress)
+    if as_json:
+        print_json(evaluation.report)
+    else:
+        _print_report(summary(dataset), evaluation.report)
+
+
+def _print_report(title: str, report: dict[str, Any]) -> None:
+    results, n_folds, n_train = report["results"], report["n_folds"], report["n_train"][0]
+    own_split = f"its own split, {n_train:,} for training and {report['n_samples'] - n_train:,} for testing"
+    print(f"{title}; {f'{n_folds}-fold cross-validation' if n_folds > 1 else own_split}")
+    print("Indefiniteness ι:", ", ".join(map(number, report["indefiniteness"])))
+    if any(report["kernel_params"]):
+        chosen, times = Counter(map(settings_text, report["kernel_params"])).most_common(1)[0]
+        share = f" in {times} of {n_folds} folds" if n_folds > 1 else ""
+        print(f"Kernel: {chosen}{share}; {report['kernel_seconds']:.1f} s to choose and compute")
+    print()
+
+    keys = [key for key in _SCORES if key in results[0]]
+
+    def scores(row: dict[str, Any]) -> list[str]:
+        cells = [number(row.get(key)) for key in keys]
+        return [cells[0], number(row.get("accuracy_std")), *cells[1:]] if n_folds > 1 else cells
+
+    titles = [_SCORES[key] for key in keys]
+    titles[1:1] = ["±"] if n_folds > 1 else []
+    rows = [
+        [
+            row["method"],
+            *scores(row),
+            number(row["support_size"], ".0f"),
+            (row["solver"] or "-") + ("" if row["certified"] else " (not certified)"),
+            number(row["seconds"], ".1f"),
+        ]
+        for row in results
+    ]
+    rows.append(["majority baseline", *scores(report["majority"]), "-", "-", "-"])
+    print_table(["method", *titles, "support", "solver", "seconds"], rows)

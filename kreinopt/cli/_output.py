@@ -1,0 +1,89 @@
+"""Results go to stdout, and all else to stderr."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+Progress = Callable[[str, int, int], None]
+
+_SECONDS_BETWEEN_LINES = 3.0
+_UNBOUNDED = 10_000
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2, default=lambda value: value.tolist()))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Columns of numbers are set to the right. No cell is cut or wrapped, however narrow the terminal."""
+    from rich.console import Console
+    from rich.table import Table
+
+    rows = list(rows)
+    table = Table(box=None, pad_edge=False)
+    for title, *cells in zip(header, *rows, strict=True):
+        is_numeric = all(cell.lstrip("-")[:1].isdigit() for cell in cells if cell.strip("-"))
+        table.add_column(title, justify="right" if is_numeric else "left")
+    for row in rows:
+        table.add_row(*row)
+    Console(width=_UNBOUNDED, markup=False, emoji=False, highlight=False).print(table)
+
+
+def number(value: float | None, form: str = ".3f") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def settings_text(params: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in params.items()
+    )
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+@contextmanager
+def working(quiet: bool = False) -> Iterator[Progress]:
+    """Gives `progress(stage, done, total)`. What a solver or a statement prints goes to stderr."""
+    with redirect_stdout(sys.stderr):
+        if quiet:
+            yield lambda stage, done, total: None
+        elif sys.stderr.isatty():
+            with _bar() as progress:
+                yield progress
+        else:
+            yield _lines()
+
+
+@contextmanager
+def _bar() -> Iterator[Progress]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading", total=None)
+        # Short of the total, since a finished task's clock stops.
+        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total + 1)
+
+
+def _lines() -> Progress:
+    """For a log: the first report, and then one every few seconds."""
+    due = 0.0
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _SECONDS_BETWEEN_LINES
+            note(f"{stage} ({done}/{total})" if total > 1 else stage)
+
+    return report
