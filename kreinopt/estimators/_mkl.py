@@ -1,0 +1,135 @@
+"""Multiple kernel learning: an SVM on a weighted sum of positive semi-definite kernels."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from kreinopt.errors import DataWarning
+from kreinopt.estimators._base import StatementClassifier
+from kreinopt.estimators._mkl_weights import fit_by_relaxations, fit_weights_then_svm
+from kreinopt.estimators._similarity import Similarity
+from kreinopt.estimators._targets import Targets
+from kreinopt.estimators._training import Training
+from kreinopt.formulations._average_mkl import AverageMKLDual
+from kreinopt.formulations._easy_mkl import EasyMKLDual
+from kreinopt.formulations._mkl import WeightedDual
+from kreinopt.formulations._simple_mkl import SimpleMKLDual
+from kreinopt.solvers._backend import Backend
+from kreinopt.solvers._solve import DEFAULT_TOL
+
+
+class WeightedKernels(StatementClassifier):
+    _statement: ClassVar[type[WeightedDual]]
+    spectrum: str | None
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        spectrum: str | None = None,
+        kernel: Any = "precomputed",
+        solver: str | Backend = "auto",
+        tol: float = DEFAULT_TOL,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
+        solver_options: Mapping[str, Any] | None = None,
+        class_weight: Any = None,
+        kernel_params: Mapping[str, Any] | None = None,
+        symmetrize: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    @property
+    def kernel_weights_(self) -> np.ndarray:
+        """d, with a row for each binary problem. A row sums to 1."""
+        check_is_fitted(self, "solutions_")
+        return np.array([solution.values["d"] for solution in self.solutions_])
+
+    def _formulation(self) -> WeightedDual:
+        formulation = self._statement()
+        given = {name: getattr(self, name) for name in formulation.get_params()}
+        if self.spectrum is None:
+            given["spectrum"] = "clip"
+        return formulation.set_params(**given)
+
+    def _prepare(self, formulation: Any, similarity: Similarity, X: Any, targets: Targets) -> Training:
+        training = super()._prepare(formulation, similarity, X, targets)
+        kernels = formulation.kernels(next(targets.tasks(training.gram)))
+        if self.spectrum is None and kernels.indefinite:
+            warnings.warn(
+                f"{type(self).__name__} needs positive semi-definite input, and "
+                f"{self._culprits(kernels.indefinite)}, so negative eigenvalues were set to zero. Pass "
+                'spectrum="clip" to accept that, or "flip", "shift" or "square", or use ASKFClassifier.',
+                DataWarning,
+                stacklevel=5,
+            )
+        return training
+
+    def _culprits(self, indefinite: tuple[int, ...]) -> str:
+        listed = ", ".join(map(str, indefinite))
+        return f"matrices {listed} are indefinite" if indefinite[1:] else f"matrix {listed} is indefinite"
+
+
+class AverageMKL(WeightedKernels):
+    """An SVM on the mean of an (n, n, M) stack. The mean must be positive semi-definite.
+
+    Parameters
+    ----------
+    C : the price of violating the margin.
+    spectrum : what becomes of negative eigenvalues: "clip", "flip", "shift" or "square". None clips them
+        with a `DataWarning`.
+
+    The other parameters and the attributes are those of `KernelClassifier`, with `coef_` of shape
+    (problems, n, M). It also has `kernel_weights_`.
+    """
+
+    _statement = AverageMKLDual
+
+    def _culprits(self, indefinite: tuple[int, ...]) -> str:
+        return "the mean of the matrices is indefinite"
+
+
+class EasyMKL(WeightedKernels):
+    """An SVM on kernels weighted by how well each separates the classes. Each must be positive semi-definite.
+
+    `lam` is between 0 and 1. At 0 the weights come from the nearest points of the classes' convex hulls,
+    and at 1 from their centroids. The rest is as in `AverageMKL`, with `spectrum` applied to each matrix.
+    """
+
+    _statement = EasyMKLDual
+    _fit_one = staticmethod(fit_weights_then_svm)
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        lam: float = 0.1,
+        *,
+        spectrum: str | None = None,
+        kernel: Any = "precomputed",
+        solver: str | Backend = "auto",
+        tol: float = DEFAULT_TOL,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
+        solver_options: Mapping[str, Any] | None = None,
+        class_weight: Any = None,
+        kernel_params: Mapping[str, Any] | None = None,
+        symmetrize: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class SimpleMKL(WeightedKernels):
+    """An SVM on the convex combination of kernels that suits it best. Each must be positive semi-definite.
+
+    SVM duals alternate with steps in the weights until the duality gap of the whole problem is within `tol`.
+    A solution's `history` holds the rising lower bound, and `max_iter` limits each SVM. The rest is as in
+    `AverageMKL`, with `spectrum` applied to each matrix.
+    """
+
+    _statement = SimpleMKLDual
+    _fit_one = staticmethod(fit_by_relaxations)

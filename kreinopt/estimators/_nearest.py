@@ -1,0 +1,84 @@
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, gen_batches
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kreinopt._checks import require_finite
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.estimators._base import labels_of
+from kreinopt.estimators._layout import scoring_array, training_array
+from kreinopt.estimators._targets import Targets
+from kreinopt.estimators._training import _require_as_many
+from kreinopt.gram import looks_like_distances
+
+_ROWS_AT_ONCE = 256
+
+
+class NearestNeighbour(ClassifierMixin, BaseEstimator):
+    """Each matrix of an (n, n, M) stack votes for the class of the nearest training sample.
+
+    The nearest z has the least k(x, x) + k(z, z) − 2k(x, z): the most similar if the diagonal is constant,
+    and the least dissimilar after double centring. Samples that are equally near share the vote. The
+    matrices need be neither positive semi-definite nor symmetric.
+
+    Attributes
+    ----------
+    classes_ : the labels, sorted. A tied vote goes to the first.
+    codes_ : each training sample's class, as a position in `classes_`.
+    self_similarities_ : the diagonals, of shape (n, M).
+    kernel_weights_ : each matrix's share of the vote, 1 / M, as one row.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        targets = Targets.of(y, None, None, {})
+        stack = np.atleast_3d(training_array(X, "The similarity matrix", stack=True))
+        _require_as_many(len(stack), targets.n_samples)
+        require_finite(stack, "The similarity matrix")
+        for m in range(stack.shape[2]):
+            if looks_like_distances(stack[:, :, m]):
+                warnings.warn(
+                    f"Matrix {m} of the stack looks like distances, so the farthest sample would vote. "
+                    "kreinopt.kernels.DoubleCenterer turns distances into similarities.",
+                    DataWarning,
+                    stacklevel=2,
+                )
+        validate_data(self, X, skip_check_array=True)
+        self.classes_, self.codes_ = targets.classes, targets.codes
+        self.self_similarities_ = stack.diagonal().T.astype(np.float64)
+        return self
+
+    @property
+    def kernel_weights_(self) -> np.ndarray:
+        check_is_fitted(self)
+        n_kernels = self.self_similarities_.shape[1]
+        return np.full((1, n_kernels), 1 / n_kernels)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Each class's share of the votes. With two classes, the share of `classes_[1]` less the other's."""
+        check_is_fitted(self)
+        if hasattr(X, "columns"):
+            try:
+                validate_data(self, X, reset=False, skip_check_array=True)
+            except ValueError as error:
+                raise InputError(str(error)) from error
+        stack = scoring_array(X, "The test matrix", self.self_similarities_.shape, type(self).__name__)
+        members = (self.codes_[:, None] == np.arange(len(self.classes_))).astype(float)
+        votes = np.zeros((len(stack), len(self.classes_)))
+        for rows in gen_batches(len(stack), _ROWS_AT_ONCE):
+            for m, diagonal in enumerate(self.self_similarities_.T):
+                closeness = stack[rows, :, m] - diagonal / 2
+                nearest = (closeness == closeness.max(axis=1, keepdims=True)) @ members
+                votes[rows] += nearest / nearest.sum(axis=1, keepdims=True)
+        return (votes[:, 1] - votes[:, 0] if len(self.classes_) == 2 else votes) / stack.shape[2]
+
+    def predict(self, X: Any) -> np.ndarray:
+        return labels_of(self.decision_function(X), self.classes_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = True
+        tags.input_tags.sparse = True
+        return tags
