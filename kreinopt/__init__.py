@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from kreinopt.estimators._kernel_classifier import KernelClassifier
     from kreinopt.estimators._krein import KreinSVC
     from kreinopt.estimators._lp import LPSVC
+    from kreinopt.io._models import load, save
 
 __all__ = [
     "LPSVC",
@@ -19,6 +20,8 @@ __all__ = [
     "KernelClassifierCV",
     "KreinSVC",
     "KreinSVCCV",
+    "load",
+    "save",
 ]
 
 __getattr__, __dir__ = lazy_exports(
@@ -31,5 +34,7 @@ __getattr__, __dir__ = lazy_exports(
         "KreinSVC": "estimators._krein",
         "KreinSVCCV": "estimators._cv",
         "LPSVC": "estimators._lp",
+        "load": "io._models",
+        "save": "io._models",
     },
 )

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from kreinopt._checks import require_symmetric
 from kreinopt.errors import InputError
 from kreinopt.kernels._fingerprints import FINGERPRINT_SIMILARITIES, FingerprintKernel
-from kreinopt.kernels._parts import export_part, restore_part
+from kreinopt.kernels._parts import export_part, export_samples, restore_part, restore_samples
 from kreinopt.kernels._proximity import DoubleCenterer, KernelNormalizer, Scale, check_scale
 from kreinopt.kernels._stacks import (
     Arrays,
@@ -31,7 +31,7 @@ from kreinopt.kernels._stacks import (
 
 # A diagonal is read from square blocks of this size: few calls, and little wasted work.
 _DIAGONAL_BLOCK = 32
-_ARRAY_STATE = ("samples_", "mean_", "deviation_", "kept_")
+_ARRAY_STATE = ("mean_", "deviation_", "kept_")
 _PART_STATE = ("transformer_", "rescaler_")
 
 
@@ -279,9 +279,8 @@ class View(TransformerMixin, BaseEstimator):
             raise InputError("A model file can hold only numbers, text and arrays in params.") from error
         meta = {"params": params, "n_samples": self.n_samples_fit_, "column_names": self.column_names_}
         arrays = {name: getattr(self, name) for name in _ARRAY_STATE if getattr(self, name) is not None}
-        if sparse.issparse(self.samples_):
-            meta["sparse_shape"] = list(arrays.pop("samples_").shape)
-            arrays |= {name: getattr(self.samples_, name) for name in ("data", "indices", "indptr")}
+        if self.samples_ is not None:
+            meta["samples"] = export_samples(self.samples_, "samples", arrays)
         for name in _PART_STATE:
             if getattr(self, name) is not None:
                 meta[name] = export_part(getattr(self, name), name, arrays)
@@ -293,9 +292,7 @@ class View(TransformerMixin, BaseEstimator):
         view.n_samples_fit_, view.column_names_ = meta["n_samples"], meta["column_names"]
         for name in _ARRAY_STATE:
             setattr(view, name, arrays.get(name))
-        if "sparse_shape" in meta:
-            parts = arrays["data"], arrays["indices"], arrays["indptr"]
-            view.samples_ = sparse.csr_array(parts, shape=tuple(meta["sparse_shape"]))
+        view.samples_ = restore_samples(meta["samples"], "samples", arrays) if "samples" in meta else None
         for name in _PART_STATE:
             setattr(view, name, restore_part(meta[name], name, arrays) if name in meta else None)
         if view._measure is None:
