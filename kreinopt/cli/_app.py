@@ -10,8 +10,12 @@ import typer
 
 from kreinopt.cli._demo import demo, solvers
 from kreinopt.cli._evaluate import evaluate
+from kreinopt.cli._fit import fit
+from kreinopt.cli._inspect import inspect
+from kreinopt.cli._kernel import kernel
 from kreinopt.cli._messages import in_flags
 from kreinopt.cli._options import with_option_groups
+from kreinopt.cli._predict import predict
 from kreinopt.errors import KreinoptError
 
 # Plain help, because rich takes longer to load than all the rest.
@@ -22,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _command in (demo, evaluate, solvers):
+for _command in (demo, inspect, evaluate, fit, predict, kernel, solvers):
     app.command()(with_option_groups(_command))
 
 

@@ -1,18 +1,20 @@
 """From the options about files and kernels to a dataset that is ready for a kernel or a method."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from platformdirs import user_cache_path
 
 from kreinopt._checks import require_number
 from kreinopt.cli._options import CacheOptions, FileOptions, KernelOptions, MatrixOptions
-from kreinopt.cli._output import Progress, note
+from kreinopt.cli._output import Progress
 from kreinopt.errors import InputError
 from kreinopt.io._records import Dataset, ReadOptions
-from kreinopt.studies._selection_kernels import KernelSettings, has_bare_nodes, with_degrees, with_reeb_graphs
+from kreinopt.studies._selection import labels_of
+from kreinopt.studies._selection_kernels import KernelSettings, needs_degrees, with_degrees, with_reeb_graphs
 
 
 def read_options(files: FileOptions, dissimilarity: bool = False) -> ReadOptions:
@@ -40,6 +42,7 @@ def kernel_settings(matrices: MatrixOptions, kernels: KernelOptions) -> KernelSe
         max_lengths=_numbers("--max-length", kernels.max_length, int),
         node_sigmas=_numbers("--node-sigma", kernels.node_sigma, float),
         edge_sigmas=_numbers("--edge-sigma", kernels.edge_sigma, float),
+        degrees=kernels.degrees,
         functions=words(kernels.functions),
     )
 
@@ -57,7 +60,7 @@ def _numbers(flag: str, text: str, kind: Callable[[str], Any]) -> list[Any]:
 def require_applicable(settings: KernelSettings, dataset: Dataset) -> None:
     """Refuse an option that would have no effect on this input."""
     is_matrix, is_meshes = dataset.kind in ("matrix", "stack"), dataset.kind == "meshes"
-    node_widths = is_meshes or dataset.attributes.node_attrs or has_bare_nodes(dataset)
+    node_widths = is_meshes or dataset.attributes.node_attrs or needs_degrees(dataset, settings)
     uses: dict[str, tuple[object, object, str]] = {
         "--dissimilarity": (settings.dissimilarity, is_matrix, "matrices"),
         "--symmetrize": (settings.symmetrize, is_matrix, "matrices"),
@@ -73,6 +76,7 @@ def require_applicable(settings: KernelSettings, dataset: Dataset) -> None:
             dataset.attributes.edge_attrs,
             "graphs with continuous edge attributes",
         ),
+        "--no-degrees": (not settings.degrees, dataset.kind == "graphs", "graphs"),
         "--functions": (settings.functions, is_meshes, "meshes"),
     }
     for flag, (is_given, applies, purpose) in uses.items():
@@ -85,15 +89,12 @@ def cache_folder(caching: CacheOptions) -> Path | None:
 
 
 def prepared(
-    dataset: Dataset, functions: Sequence[str], caching: CacheOptions, progress: Progress
+    dataset: Dataset, settings: KernelSettings, caching: CacheOptions, progress: Progress
 ) -> Dataset:
     """The samples as their kernel takes them. Nothing here passes from one sample to another."""
     if dataset.kind == "meshes":
-        return with_reeb_graphs(dataset, functions, cache_folder(caching), progress)
-    if has_bare_nodes(dataset):
-        note("The nodes have no labels or attributes, so they are compared by their degrees.")
-        return with_degrees(dataset)
-    return dataset
+        return with_reeb_graphs(dataset, settings.functions, cache_folder(caching), progress)
+    return with_degrees(dataset) if needs_degrees(dataset, settings) else dataset
 
 
 def summary(dataset: Dataset) -> str:
@@ -102,3 +103,22 @@ def summary(dataset: Dataset) -> str:
     views = f" in {len(dataset.views)} matrices" if dataset.kind == "stack" else ""
     classes = "" if dataset.labels is None else f", {len(set(dataset.labels.tolist()))} classes"
     return what + views + classes
+
+
+def compared_by(dataset: Dataset) -> str:
+    """What the kernel between graphs reads."""
+    names = asdict(dataset.attributes)
+    return "; ".join(f"{kind} {', '.join(names[kind])}" for kind in names if names[kind]) or "structure alone"
+
+
+def subset(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    """Some of a dataset's graphs or meshes. A matrix has no test part, so it is only ever taken whole."""
+    if len(rows) == len(dataset):
+        return dataset
+    return replace(
+        dataset,
+        data=[dataset.data[row] for row in rows],
+        names=dataset.names and tuple(dataset.names[row] for row in rows),
+        labels=labels_of(dataset)[rows],
+        split=None,
+    )

@@ -1,6 +1,8 @@
 """kreinopt evaluate"""
 
 from collections import Counter
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -17,6 +19,7 @@ from kreinopt.cli._options import (
     Quiet,
 )
 from kreinopt.cli._output import number, print_json, print_table, settings_text, working
+from kreinopt.cli._targets import PICTURES, require_target, write_plot
 
 _SCORES = {"accuracy": "accuracy", "balanced_accuracy": "balanced", "auc": "AUC", "graded_score": "graded"}
 
@@ -27,6 +30,9 @@ def evaluate(
     labels: Labels = None,
     folds: Annotated[
         int | None, Option(metavar="N", min=2, help="By default 5, or the data's own train and test parts.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the confusion matrices, to a .png, .pdf or .svg file.")
     ] = None,
     as_json: Json = False,
     quiet: Quiet = False,
@@ -48,26 +54,36 @@ def evaluate(
       kreinopt evaluate MUTAG/ --solver native --json
       kreinopt evaluate K.mat --formulation budgeted.py:Budgeted --set budget=20,80
     """
-    from kreinopt.cli._datasets import prepared, summary
+    from kreinopt.cli._datasets import compared_by, prepared, summary
     from kreinopt.cli._formulations import blaming_formulations
     from kreinopt.cli._plans import load_plan
     from kreinopt.studies import _evaluation
 
+    require_target(plot, PICTURES, [*inputs, labels])
     with working(quiet) as progress, blaming_formulations(methods.formulation):
         dataset, plan = load_plan(inputs, labels, methods, matrices, kernels, files)
         splits = _evaluation.outer_splits(dataset, folds, methods.seed)
-        dataset = prepared(dataset, plan.kernel.functions, caching, progress)
+        dataset = prepared(dataset, plan.kernel, caching, progress)
         evaluation = _evaluation.evaluate(dataset, plan, splits, progress)
     if as_json:
         print_json(evaluation.report)
     else:
-        _print_report(summary(dataset), evaluation.report)
+        _print_report(summary(dataset), compared_by(dataset), evaluation.report)
+    if plot:
+        from kreinopt.studies import plot_confusion
+
+        panels = {
+            name: partial(plot_confusion, evaluation.true, y) for name, y in evaluation.predicted.items()
+        }
+        write_plot(plot, panels, side=4 + 0.2 * min(evaluation.report["n_classes"], 60))
 
 
-def _print_report(title: str, report: dict[str, Any]) -> None:
+def _print_report(title: str, attributes: str, report: dict[str, Any]) -> None:
     results, n_folds, n_train = report["results"], report["n_folds"], report["n_train"][0]
     own_split = f"its own split, {n_train:,} for training and {report['n_samples'] - n_train:,} for testing"
     print(f"{title}; {f'{n_folds}-fold cross-validation' if n_folds > 1 else own_split}")
+    if report["kind"] == "graphs":
+        print(f"Compared by: {attributes}")
     print("Indefiniteness ι:", ", ".join(map(number, report["indefiniteness"])))
     if any(report["kernel_params"]):
         chosen, times = Counter(map(settings_text, report["kernel_params"])).most_common(1)[0]

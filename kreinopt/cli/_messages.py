@@ -9,6 +9,8 @@ _WORDINGS = {
     r"\b([Ll]oosen) tol\b": r"\1 --tol",
     r"\b([Ll]ower) max_length\b": r"\1 --max-length",
     r"\bn_components=": "--set n_components=",
+    r'Pass spectrum="clip"(.*), or use ASKFClassifier': r"Give --set spectrum=clip\1, or use --method askf",
+    r"ASKFClassifier\(--set (n_components=\d+)\)": r"--method askf --set \1",
     r"\bsquare=False\b": "--squared",
     r"kreinopt\.kernels\.DoubleCenterer turns": "--dissimilarity turns",
     r"With a computed kernel, n_landmarks": "In Python, with a computed kernel, n_landmarks",

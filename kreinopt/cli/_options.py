@@ -80,6 +80,9 @@ class KernelOptions:
         str, Option(metavar="WIDTH", help="The node kernel's width, in multiples of the attributes' spread.")
     ] = ""
     edge_sigma: Annotated[str, Option(metavar="WIDTH", help="For graphs: the edge kernel's width.")] = ""
+    degrees: Annotated[
+        bool, Option(help="For graphs whose nodes have no continuous attribute: compare their degrees too.")
+    ] = True
     functions: Annotated[
         str,
         Option(

@@ -29,7 +29,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         table.add_column(title, justify="right" if is_numeric else "left")
     for row in rows:
         table.add_row(*row)
-    Console(width=_UNBOUNDED, markup=False, emoji=False, highlight=False).print(table)
+    console = Console(width=_UNBOUNDED, markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:
+        console.print(table)
+    print(*map(str.rstrip, captured.get().splitlines()), sep="\n")
 
 
 def number(value: float | None, form: str = ".3f") -> str:

@@ -93,12 +93,12 @@ def _values(text: str) -> list[Any]:
 
 def _with_values(methods: list[Method], texts: Sequence[str] | None) -> list[Method]:
     given = {name: _values(text) for name, text in _pairs("--set", "NAME=VALUES", texts).items()}
-    known = {name for method in methods for name in method.model.get_params()}
+    known = {name for method in methods for name in method.parameters}
     for name, values in given.items():
         if name not in known:
             owners = " or ".join(method.name for method in methods)
             raise InputError(
-                f"--set: {name!r} is no parameter of {owners}. Choose from: {', '.join(sorted(known))}."
+                f"--set: {name!r} is no parameter of {owners}. Choose from: {', '.join(sorted(known)) or 'none'}."
             )
         if not values:
             raise InputError(f"--set gives no value for {name}.")

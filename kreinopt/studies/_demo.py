@@ -35,7 +35,7 @@ def run_demo(progress: Progress) -> dict[str, Any]:
         "krein": (KreinSVC(C=_C), K, K_test),
         "sparse": (KreinSVC(C=_C, sparse=True), K, K_test),
         "lp": (LPSVC(C=_C), K, K_test),
-        "askf": (ASKFClassifier(), stack, test_stack),
+        "askf": (ASKFClassifier(gamma=10.0), stack, test_stack),
     }
     progress("The native solver (the first run compiles it)", 0, 1)
     KreinSVC(C=_C).fit(K, y_train % 2)

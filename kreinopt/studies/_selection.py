@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from kreinopt.io._names import listing
 from kreinopt.io._records import Dataset
 from kreinopt.kernels._proximity import DoubleCenterer, KernelNormalizer
 from kreinopt.kernels._stacks import diagonal_of, matrices, naming, symmetrized
-from kreinopt.studies._selection_kernels import KernelSettings, candidates, plain_kernel
+from kreinopt.studies._selection_kernels import KernelSettings, Progress, candidates, plain_kernel
 from kreinopt.studies._selection_methods import (
     Axis,
     Method,
@@ -123,7 +124,7 @@ def check_input(dataset: Dataset, plan: Plan) -> None:
                     "--method lp takes similarities as they are."
                 )
             if plan.kernel.dissimilarity:
-                _centerer(plan.kernel).fit(matrix)
+                centerer(plan.kernel).fit(matrix)
 
 
 def asymmetry(matrix: np.ndarray, names: Sequence[str] | None) -> str | None:
@@ -148,7 +149,7 @@ def training_matrix(
         return TrainingMatrix(dataset, rows, kernel.fit_transform(X), [("kernel", kernel)], params)
     steps: list[tuple[str, Any]] = []
     if plan.kernel.dissimilarity:
-        steps.append(("centre", _centerer(plan.kernel)))
+        steps.append(("centre", centerer(plan.kernel)))
         X = steps[-1][1].fit_transform(X)
     elif plan.kernel.symmetrize:
         X = symmetrized(X)
@@ -162,7 +163,19 @@ def training_matrix(
     return TrainingMatrix(dataset, rows, X, steps, {})
 
 
-def _centerer(settings: KernelSettings) -> DoubleCenterer:
+def fit_method(dataset: Dataset, plan: Plan, progress: Progress) -> tuple[TrainingMatrix, Tuned]:
+    """The plan's one method, tuned and fitted on the whole dataset."""
+    (method,) = plan.methods
+    require_classes(labels_of(dataset))
+    check_input(dataset, plan)
+    advance = partial(progress, "Similarities", 0, 2)
+    advance()
+    training = training_matrix(dataset, np.arange(len(dataset)), plan, advance)
+    progress(f"Tuning {method.name}", 1, 2)
+    return training, training.tuned(method, plan)
+
+
+def centerer(settings: KernelSettings) -> DoubleCenterer:
     return DoubleCenterer(square=not settings.squared, symmetrize=settings.symmetrize)
 
 

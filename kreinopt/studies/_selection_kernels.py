@@ -1,12 +1,12 @@
 """The kernels that may turn a dataset's graphs or meshes into a matrix."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 from sklearn.base import clone
 
 from kreinopt.errors import InputError
@@ -16,7 +16,8 @@ Progress = Callable[[str, int, int], object]
 
 _SHAPE_SIGMAS = (0.5, 0.35, 0.8)
 _GRAPH_SIGMAS = (0.5, 1.0, 0.25)
-_LENGTHS = (2, 1, 3, 4, 5)
+_LENGTHS = (2, 1, 3, 4)
+DEGREE = "log_degree"
 # Time grows with the square of the bags, so a length is tried only while they stay this small.
 _MEAN_PATHS, _MOST_PATHS = 400, 10_000
 
@@ -32,20 +33,21 @@ class KernelSettings:
     max_lengths: Sequence[int] = ()
     node_sigmas: Sequence[float] = ()
     edge_sigmas: Sequence[float] = ()
+    degrees: bool = True
     functions: Sequence[str] = ()
 
 
 def with_degrees(dataset: Dataset) -> Dataset:
-    """Graphs whose nodes bear a degree. Bare nodes are all alike, so every path would match every other."""
+    """Graphs whose nodes bear their degree. A path of labels alone cannot tell a chain from a branching."""
     graphs = [graph.copy() for graph in dataset.data]
     for graph in graphs:
         for node, degree in graph.degree:
-            graph.nodes[node]["log_degree"] = np.log1p(degree)
-    return replace(dataset, data=graphs, attributes=replace(dataset.attributes, node_attrs=("log_degree",)))
+            graph.nodes[node][DEGREE] = math.log1p(degree)
+    return replace(dataset, data=graphs, attributes=replace(dataset.attributes, node_attrs=(DEGREE,)))
 
 
-def has_bare_nodes(dataset: Dataset) -> bool:
-    return dataset.kind == "graphs" and not (dataset.attributes.node_labels or dataset.attributes.node_attrs)
+def needs_degrees(dataset: Dataset, settings: KernelSettings) -> bool:
+    return dataset.kind == "graphs" and settings.degrees and not dataset.attributes.node_attrs
 
 
 def with_reeb_graphs(

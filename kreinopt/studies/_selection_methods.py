@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, ParameterGrid, StratifiedKFold
 
-from kreinopt import formulations
+from kreinopt import baselines, formulations
 from kreinopt.errors import InputError
 from kreinopt.estimators._cv import KernelClassifierCV, KreinSVCCV
 from kreinopt.estimators._kernel_classifier import KernelClassifier
@@ -60,9 +60,15 @@ class Method:
     def sample_data(self) -> tuple[str, ...]:
         return getattr(self.model, "sample_data", ())
 
+    @property
+    def parameters(self) -> set[str]:
+        """Those of the method itself, without a baseline's arguments about solving."""
+        shared = () if isinstance(self.model, Formulation) else KernelClassifier().get_params()
+        return set(self.model.get_params()).difference(shared)
+
     def with_values(self, given: Mapping[str, Sequence[Any]]) -> "Method":
         """The method with the user's values, taken as they are, for those parameters that it has."""
-        own = {name: Axis(values) for name, values in given.items() if name in self.model.get_params()}
+        own = {name: Axis(values) for name, values in given.items() if name in self.parameters}
         return replace(self, grid={**self.grid, **own})
 
 
@@ -85,6 +91,10 @@ def _built_in() -> list[Method]:
         Method("askf", f.ASKF(), askf),
         Method("askf-static", f.StaticASKF(), C),
         Method("askf-minmax", f.MinMaxASKF(), {"C": _FUSION_CS, "gamma": Axis((1.0,), 3)}),
+        Method("nn", baselines.NearestNeighbour(), {}),
+        Method("averagemkl", baselines.AverageMKL(), C),
+        Method("easymkl", baselines.EasyMKL(), {"C": _FUSION_CS, "lam": Axis((0.1, 0.9))}),
+        Method("simplemkl", baselines.SimpleMKL(), {"C": _FUSION_CS}),
     ]
 
 
@@ -94,7 +104,7 @@ def method_named(name: str) -> Method:
 
     methods = _built_in()
     for method in methods:
-        if plain(method.name) == plain(name):
+        if plain(name) in (plain(method.name), plain(type(method.model).__name__)):
             return method
     raise InputError(f"Unknown method {name!r}. Choose from: {', '.join(method.name for method in methods)}.")
 

@@ -1,0 +1,109 @@
+"""kreinopt inspect"""
+
+import textwrap
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from kreinopt.cli._options import (
+    CacheOptions,
+    FileOptions,
+    Inputs,
+    Json,
+    KernelOptions,
+    Labels,
+    MatrixOptions,
+    Quiet,
+)
+from kreinopt.cli._output import print_json, working
+from kreinopt.cli._targets import PICTURES, require_target, write_plot
+
+_CLASSES_SHOWN = 12
+
+
+def inspect(
+    inputs: Inputs,
+    *,
+    labels: Labels = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the spectrum, to a .png, .pdf or .svg file.")
+    ] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+    matrices: MatrixOptions,
+    kernels: KernelOptions,
+    caching: CacheOptions,
+    files: FileOptions,
+) -> None:
+    """Show shape, symmetry, spectrum and classes, with advice.
+
+    For graphs and meshes, the matrix is the one that `kreinopt kernel` would write.
+
+    \b
+    Examples:
+      kreinopt inspect similarities.csv --labels classes.csv --plot spectrum.png
+      kreinopt inspect distances.npy --dissimilarity --json
+    """
+    require_target(plot, PICTURES, [*inputs, labels])
+    from kreinopt.cli._datasets import kernel_settings, prepared, read_options, require_applicable
+    from kreinopt.cli._findings import findings
+    from kreinopt.io._inputs import load_training
+
+    settings = kernel_settings(matrices, kernels)
+    with working(quiet) as progress:
+        dataset = load_training(inputs, labels=labels, options=read_options(files, settings.dissimilarity))
+        require_applicable(settings, dataset)
+        report, spectra = findings(prepared(dataset, settings, caching, progress), settings, progress)
+    if as_json:
+        print_json(report)
+    else:
+        _print_report(report)
+    if plot:
+        from kreinopt.studies import plot_spectrum
+
+        write_plot(plot, {name: partial(plot_spectrum, values) for name, values in spectra.items()}, side=4.5)
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    def line(title: str, text: str) -> None:
+        print(f"{title:12}{text}")
+
+    names = report["first_names"]
+    line(
+        "samples",
+        f"{report['n_samples']:,}, " + (f"named {', '.join(names)}, ..." if names else "without names"),
+    )
+    classes = [f"{row['label']} ({row['count']:,})" for row in report["classes"]]
+    more = ", ..." if len(classes) > _CLASSES_SHOWN else ""
+    line(
+        "classes", f"{len(classes)}: {', '.join(classes[:_CLASSES_SHOWN])}{more}" if classes else "no labels"
+    )
+    if classes:
+        line("majority", f"{report['majority_baseline']:.3f}")
+    if report["split"]:
+        line("split", ", ".join(f"{count:,} {part}" for part, count in report["split"].items()))
+    if graphs := report.get("graphs"):
+        line("graphs", f"{graphs['mean_nodes']:.1f} nodes and {graphs['mean_edges']:.1f} edges on average")
+        line("compared by", graphs["compared_by"])
+    for matrix in report["matrices"]:
+        print(f"\n{matrix['name']}")
+        line("shape", " x ".join(f"{size:,}" for size in matrix["shape"]))
+        line(
+            "entries",
+            "from {:.4g} to {:.4g}; on the diagonal from {:.4g} to {:.4g}".format(
+                *matrix["range"], *matrix["diagonal_range"]
+            ),
+        )
+        line("symmetric", "yes" if matrix["symmetric"] else f"no: {matrix['asymmetry']}")
+        line(
+            "spectrum",
+            "{:,} positive, {:,} negative and {:,} zero eigenvalues, ".format(*matrix["signature"])
+            + f"from {matrix['smallest']:.4g} to {matrix['largest']:.4g}"
+            + (f" ({matrix['spectrum_of']})" if matrix["spectrum_of"] else ""),
+        )
+        line("ι", f"{matrix['indefiniteness']:.3f} (indefiniteness: the negative share of the spectrum)")
+    print("\nAdvice")
+    for advice in report["advice"]:
+        print(textwrap.fill(advice, 100, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False))

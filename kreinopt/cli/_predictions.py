@@ -1,0 +1,104 @@
+"""From a model file and new input to labels."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kreinopt.cli._datasets import cache_folder, read_options
+from kreinopt.cli._options import CacheOptions, FileOptions
+from kreinopt.cli._output import Progress
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.estimators._base import labels_of
+from kreinopt.estimators._similarity import Precomputed
+from kreinopt.io import load
+from kreinopt.io._inputs import load_prediction
+from kreinopt.io._labels import load_labels
+from kreinopt.io._names import listing
+from kreinopt.io._records import MAX_BYTES, Dataset, Kind, ReadOptions
+from kreinopt.kernels._proximity import DoubleCenterer, KernelNormalizer
+from kreinopt.studies._evaluation import scores_of
+from kreinopt.studies._selection_kernels import DEGREE, with_degrees, with_reeb_graphs
+
+_KINDS: dict[str, Kind] = {"BagOfPaths": "graphs", "ShapeKernel": "meshes"}
+
+
+def predictions(
+    path: Path,
+    inputs: Sequence[Path],
+    labels: Path | None,
+    files: FileOptions,
+    caching: CacheOptions,
+    progress: Progress,
+) -> dict[str, Any]:
+    model = load(path, max_bytes=max(files.max_bytes or 0, MAX_BYTES))
+    # A model that was saved in Python may have any metadata, or none.
+    known = model.metadata_ if isinstance(model.metadata_, dict) and "views" in model.metadata_ else {}
+    options = read_options(files, known.get("dissimilarity", False))
+    first = _first_step(model)
+    if kind := _KINDS.get(type(first).__name__):
+        dataset = load_prediction(inputs, kind=kind, options=options)
+        if kind == "meshes":
+            dataset = with_reeb_graphs(
+                dataset, first.functions, cache_folder(caching), progress, slices=first.slices
+            )
+        elif first.node_attrs == [DEGREE]:
+            dataset = with_degrees(dataset)
+    elif isinstance(first, Precomputed | DoubleCenterer | KernelNormalizer):
+        dataset = _test_matrices(model, known, inputs, options)
+    else:
+        raise InputError(
+            f"{path}: this model takes features or views, so it predicts in Python: kreinopt.io.load."
+        )
+
+    values, classes = model.decision_function(dataset.data), model.classes_
+    predicted = labels_of(values, classes)
+    by_class = np.column_stack([-values, values]) if values.ndim == 1 else values
+    names = dataset.names or [str(row) for row in range(1, len(dataset) + 1)]
+    report: dict[str, Any] = {
+        "classes": classes,
+        "predictions": [
+            {"sample": name, "label": label, "score": max(scores), "scores": scores}
+            for name, label, scores in zip(names, predicted.tolist(), by_class.tolist(), strict=True)
+        ],
+    }
+    if labels:
+        _, true = load_labels(labels, dataset.names, len(dataset), options.labels_key, options.max_bytes)
+        # As text, since "1" in one file may have been read as a number and in the other not.
+        true, predicted = true.astype(str), predicted.astype(str)
+        if (unknown := np.setdiff1d(true, classes.astype(str))).size:
+            warnings.warn(f"{labels}: the model has no class {listing(unknown)}", DataWarning, stacklevel=2)
+        report |= scores_of(true, predicted, known.get("parents", {}))
+    return report
+
+
+def _first_step(model: Any) -> Any:
+    """What meets the raw input: a transformer, or else the classifier's own kernel."""
+    if model.transformers_:
+        return model.transformers_[0]
+    similarity = getattr(model._classifier, "_similarity", Precomputed())
+    return getattr(similarity, "transformer", similarity)
+
+
+def _test_matrices(
+    model: Any, known: dict[str, Any], inputs: Sequence[Path], options: ReadOptions
+) -> Dataset:
+    shape = model.coef_.shape[1:] if hasattr(model, "coef_") else model.self_similarities_.shape
+    n_views = shape[1] if len(shape) > 1 else 1
+    names = known.get("names") or getattr(model, "feature_names_in_", None)
+    dataset = load_prediction(
+        inputs,
+        kind="stack" if n_views > 1 else "matrix",
+        columns=shape[0] if names is None else list(names),
+        options=options,
+    )
+    trained, given = known.get("views", []), [Path(view).name for view in dataset.views]
+    if len(given) != n_views:
+        which = f" ({listing(trained)})" if trained else ""
+        raise InputError(f"The model was fitted on {n_views} matrices{which}, and {len(given)} are given.")
+    if given != trained and sorted(given) == sorted(set(trained)):
+        return replace(dataset, data=dataset.data[:, :, [given.index(name) for name in trained]])
+    return dataset
