@@ -6,6 +6,7 @@ from kreinopt._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from kreinopt.estimators._askf import ASKFClassifier
+    from kreinopt.estimators._check import check_formulation
     from kreinopt.estimators._cv import ASKFClassifierCV, KernelClassifierCV, KreinSVCCV
     from kreinopt.estimators._kernel_classifier import KernelClassifier
     from kreinopt.estimators._krein import KreinSVC
@@ -20,6 +21,7 @@ __all__ = [
     "KernelClassifierCV",
     "KreinSVC",
     "KreinSVCCV",
+    "check_formulation",
     "load",
     "save",
 ]
@@ -33,6 +35,7 @@ __getattr__, __dir__ = lazy_exports(
         "KernelClassifierCV": "estimators._cv",
         "KreinSVC": "estimators._krein",
         "KreinSVCCV": "estimators._cv",
+        "check_formulation": "estimators._check",
         "LPSVC": "estimators._lp",
         "load": "io._models",
         "save": "io._models",

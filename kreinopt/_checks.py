@@ -18,6 +18,8 @@ def as_floats(X: Any, what: str) -> np.ndarray:
     """X as float32 or float64, copied only if need be."""
     if np.ma.isMaskedArray(X):  # a masked entry is a missing one
         X = X.astype(np.float64).filled(np.nan)
+    elif hasattr(X, "isna") and X.isna().any(axis=None):  # pandas' NA is no float
+        X = X.to_numpy(object, na_value=np.nan)
     try:
         values = X.toarray() if sparse.issparse(X) else np.asarray(X)
         if values.dtype.kind == "c":

@@ -101,7 +101,8 @@ class Gram:
         known = vars(self).get("_treated")
         if known is None or not np.array_equal(known.factored[1], weights):
             self._treated = Semidefinite(self.spectrum.vectors, weights)
-        return Quadratic(v, self._treated, "|K|" if treat is np.abs else "f(K)")
+        is_flip = np.array_equal(weights, np.abs(self.spectrum.values))
+        return Quadratic(v, self._treated, "|K|" if is_flip else "f(K)")
 
     def shifted_quad(self, v: Any) -> "cp.Expression":
         """The convex term vᵀ(K + cI)v, with the least c ≥ 0 that makes it so."""

@@ -1,6 +1,7 @@
 """A statement: an objective, named variables and constraints, and the rule for new points."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -138,6 +139,7 @@ class Program:
             text = str(stand_ins[id(part)] if id(part) in stand_ins else part.tree_copy(stand_ins))
         except Exception:  # some atoms insist on real constants, or on their signs
             text = str(part)
+        text = re.sub(r"Promote\(([^(),]*), \([\d, ]*\)\)", r"\1", text)
         for noise, plain in ((", None, False)", ")"), ("+ -", "- "), ("PowerApprox", "Power")):
             text = text.replace(noise, plain)
         return text

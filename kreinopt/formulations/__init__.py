@@ -4,11 +4,14 @@ from kreinopt._stack import GramStack, Pool
 from kreinopt.formulations._askf import ASKF
 from kreinopt.formulations._askf_minmax import MinMaxASKF
 from kreinopt.formulations._askf_static import StaticASKF
+from kreinopt.formulations._average_mkl import AverageMKLDual
 from kreinopt.formulations._base import Formulation
 from kreinopt.formulations._clip import ClipDual
+from kreinopt.formulations._easy_mkl import EasyMKLDual
 from kreinopt.formulations._krein import KreinDual
 from kreinopt.formulations._lp import LPSVM
 from kreinopt.formulations._shift import ShiftDual
+from kreinopt.formulations._simple_mkl import SimpleMKLDual
 from kreinopt.formulations._sparse import SparseKreinDual
 from kreinopt.formulations._square import SquareDual
 from kreinopt.program import Alternation, Multiplier, Program, Task
@@ -17,7 +20,9 @@ __all__ = [
     "ASKF",
     "LPSVM",
     "Alternation",
+    "AverageMKLDual",
     "ClipDual",
+    "EasyMKLDual",
     "Formulation",
     "GramStack",
     "KreinDual",
@@ -26,6 +31,7 @@ __all__ = [
     "Pool",
     "Program",
     "ShiftDual",
+    "SimpleMKLDual",
     "SparseKreinDual",
     "SquareDual",
     "StaticASKF",

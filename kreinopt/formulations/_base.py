@@ -1,6 +1,6 @@
 """The base class of every statement."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, ClassVar, dataclass_transform
 
 from sklearn.base import BaseEstimator
@@ -27,7 +27,7 @@ class Formulation(BaseEstimator):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         # A dataclass would ignore `C = 10` in a subclass and keep the parent's default.
-        for inherited in fields(cls) if hasattr(cls, "__dataclass_fields__") else ():  # type: ignore[arg-type]
+        for inherited in fields(cls) if is_dataclass(cls) else ():
             if inherited.name in vars(cls):
                 cls.__annotations__.setdefault(inherited.name, inherited.type)
         dataclass(kw_only=True, repr=False, eq=False, init="__init__" not in vars(cls))(cls)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kreinopt.solvers._certificate import judge
+from kreinopt.solvers._certificate import AT_THE_POINT, Judged, Tangent, judge
 from kreinopt.solvers._cones import CONE_NAMES, curved_kinds
 from kreinopt.solvers._conic import ConicProblem, spelled_out
 from kreinopt.solvers._form import Form
@@ -17,6 +17,7 @@ from kreinopt.solvers._form import Form
 Point = tuple[np.ndarray, np.ndarray]
 
 _TIGHTEST = 1e-12
+_FAR = 1e4
 
 
 class Status(StrEnum):
@@ -51,12 +52,23 @@ class Answer:
     iterations: int = 0
     backend_status: str = ""
     options: Mapping[str, Any] = field(default_factory=dict)
+    _tangent: Tangent = field(default=AT_THE_POINT, repr=False)
 
 
 def point_of(answer: Answer) -> Point | None:
     if answer.x is None or answer.y is None or answer.status in (Status.INFEASIBLE, Status.UNBOUNDED):
         return None
     return (answer.x, answer.y) if np.isfinite(answer.x).all() and np.isfinite(answer.y).all() else None
+
+
+def judge_answer(form: Form, answer: Answer, tol: float) -> Judged | None:
+    point = point_of(answer)
+    return None if point is None else judge(form, *point, tol, answer._tangent)
+
+
+def is_certified(form: Form, answer: Answer, tol: float) -> bool:
+    result = judge_answer(form, answer, tol)
+    return result is not None and result.certificate.passed
 
 
 class Budget:
@@ -126,6 +138,19 @@ class Backend:
         return None
 
     def _solve_form(self, form: Form, settings: Settings, start: Point | None) -> Answer:
+        # Bounds far beyond the likely solution, as with a huge C, upset general solvers. Try without.
+        lower = np.where(form.lower < -_FAR, -np.inf, form.lower)
+        upper = np.where(form.upper > _FAR, np.inf, form.upper)
+        budget = Budget(settings)
+        if np.any(lower != form.lower) or np.any(upper != form.upper):
+            answer = self._solve_until_certified(replace(form, lower=lower, upper=upper), settings, start)
+            budget.iterations = answer.iterations
+            if budget.exhausted() or is_certified(form, answer, settings.tol):
+                return answer
+        answer = self._solve_until_certified(form, budget.remaining(), start)
+        return replace(answer, iterations=answer.iterations + budget.iterations)
+
+    def _solve_until_certified(self, form: Form, settings: Settings, start: Point | None) -> Answer:
         """Ask for more and more accuracy until the certificate passes, since no solver's tolerance is ours."""
         spelling = spelled_out(form, quadratic=self.quadratic)
         budget, tol = Budget(settings), max(settings.tol * self._margin, _TIGHTEST)
@@ -137,10 +162,10 @@ class Backend:
             if (warm := point_of(answer)) is None:
                 return replace(best or answer, iterations=budget.iterations)
             x, y = spelling.restrict(*warm)
-            certificate = judge(form, x, y, settings.tol).certificate
-            stalled = certificate.worst >= least
-            if not stalled or best is None:
-                best, least = replace(answer, x=x, y=y), certificate.worst
+            tangent = spelling.tangent(warm[1])
+            certificate = judge(form, x, y, settings.tol, tangent).certificate
+            if best is None or certificate.worst < least:
+                best, least = replace(answer, x=x, y=y, _tangent=tangent), certificate.worst
             if certificate.passed:
                 return replace(best, iterations=budget.iterations)
             limit = budget.exhausted()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from kreinopt.solvers._cones import curved_lengths, curved_violations
 from kreinopt.solvers._form import Form
@@ -49,12 +50,28 @@ class Judged:
     certificate: Certificate
 
 
-def judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, smoothing: float = 0.0) -> Judged:
+@dataclass(frozen=True, eq=False)
+class Tangent:
+    """Where to touch the objective from below. Any choice gives a true bound, and a good one a tight bound.
+
+    `smoothing` rounds off a norm's kink. If the quadratic part is ½‖Fx‖², it is touched at Fx = `image`:
+    after a conversion to a cone, the multipliers tell that far more precisely than x does.
+    """
+
+    smoothing: float = 0.0
+    F: sparse.csr_array | None = None
+    image: np.ndarray | None = None
+
+
+AT_THE_POINT = Tangent()
+
+
+def judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, tangent: Tangent = AT_THE_POINT) -> Judged:
     """Certify x, within its bounds, and with exact zeros where an interior-point method left dust."""
     y = y.copy()
     inequalities = y[form.cones.zero : form.cones.zero + form.cones.nonneg]
     np.maximum(inequalities, 0, out=inequalities)
-    plain = _judge(form, np.clip(x, form.lower, form.upper), y, tol, smoothing)
+    plain = _judge(form, np.clip(x, form.lower, form.upper), y, tol, tangent)
     if not plain.certificate.passed:
         return plain
     bound = np.where(plain.reduced_cost > 0, form.lower, form.upper)
@@ -62,7 +79,7 @@ def judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, smoothing: float
     pressure = np.abs(plain.reduced_cost) / max(np.abs(plain.reduced_cost).max(), _FLOOR)
     dust = (distance > 0) & (distance < np.minimum(pressure, 1e-3))
     if dust.any():
-        swept = _judge(form, np.where(dust, bound, plain.x), y, tol, smoothing)
+        swept = _judge(form, np.where(dust, bound, plain.x), y, tol, tangent)
         if swept.certificate.passed:
             return swept
     return plain
@@ -72,10 +89,13 @@ def _sizes(form: Form, x: np.ndarray) -> np.ndarray:
     return np.maximum(form.largest_by_variable(x), _FLOOR)
 
 
-def _judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, smoothing: float) -> Judged:
+def _judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, tangent: Tangent) -> Judged:
     cones, magnitudes = form.cones, abs(form.A.plain)
     n_linear, lengths = cones.zero + cones.nonneg, curved_lengths(cones)
-    value, slope, shortfall = form.evaluate(x, smoothing)
+    value, slope, shortfall = form.evaluate(x, tangent.smoothing)
+    if tangent.F is not None:
+        offset = tangent.image - tangent.F @ x
+        slope, shortfall = slope + tangent.F.T @ offset, shortfall + offset @ offset / 2
     sizes, image, pull = _sizes(form, x), form.A @ x, form.A.adjoint(y)
 
     slack = form.b - image
@@ -106,6 +126,6 @@ def _judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, smoothing: floa
         gap += np.abs(np.add.reduceat(y[n_linear:] * slack[n_linear:], starts)).sum()
 
     costs = form.largest_by_variable(form.q)
-    smallest_objective = _FLOOR * costs[costs > 0].min(initial=1.0)
+    smallest_objective = _FLOOR * (costs[costs > 0].min(initial=1.0) if costs.any() else _FLOOR)
     gap /= max(abs(value), smallest_objective)
     return Judged(x, y, reduced_cost, Certificate(float(primal) + 0.0, float(dual), float(gap), tol))

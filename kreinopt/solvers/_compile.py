@@ -23,10 +23,10 @@ from kreinopt.solvers._linear_map import DenseBlock, LinearMap
 class _Reader(ConicSolver):
     """The end of cvxpy's chain of reductions. It hands over the data and solves nothing."""
 
-    SUPPORTED_CONSTRAINTS = [Zero, NonNeg, SOC, SvecPSD, ExpCone, PowCone3D]  # noqa: RUF012
-    EXP_CONE_ORDER = SCS.EXP_CONE_ORDER
-    PSD_TRIANGLE_KIND = SCS.PSD_TRIANGLE_KIND
-    PSD_SQRT2_SCALING = True
+    SUPPORTED_CONSTRAINTS: Any = (Zero, NonNeg, SOC, SvecPSD, ExpCone, PowCone3D)
+    EXP_CONE_ORDER: Any = SCS.EXP_CONE_ORDER
+    PSD_TRIANGLE_KIND: Any = SCS.PSD_TRIANGLE_KIND
+    PSD_SQRT2_SCALING: Any = True
     # cvxpy's propagation of bounds turns 0·inf into 0, and then a wrong answer into "optimal".
     BOUNDED_VARIABLES = False
 

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from kreinopt._checks import require_memory
 from kreinopt._operators import Semidefinite
+from kreinopt.solvers._certificate import Tangent
 from kreinopt.solvers._cones import Cones
 from kreinopt.solvers._form import Form
 
@@ -32,6 +33,11 @@ class Spelling:
     problem: ConicProblem
     n_columns: int
     rows: np.ndarray
+    # If the quadratic part ½‖Fx‖² became a cone: F, and the rows that hold Fx.
+    converted: tuple[sparse.csr_array, slice] | None
+
+    def tangent(self, y: np.ndarray) -> Tangent:
+        return Tangent() if self.converted is None else Tangent(0.0, self.converted[0], -y[self.converted[1]])
 
     def restrict(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return x[: self.n_columns], y[self.rows]
@@ -113,7 +119,8 @@ def spelled_out(form: Form, *, quadratic: bool) -> Spelling:
             soc=(n_epigraph, *cones.soc) if epigraph else cones.soc,
         ),
     )
-    return Spelling(problem, n, rows)
+    end = n_linear + n_equal + n_bounds + n_epigraph
+    return Spelling(problem, n, rows, (F, slice(end - r, end)) if epigraph else None)
 
 
 def _root(P: sparse.csr_array) -> sparse.csr_array:

@@ -8,8 +8,8 @@ import numpy as np
 from kreinopt.errors import InfeasibleError, KreinoptError, SolverError
 from kreinopt.program import Program
 from kreinopt.solvers import _sequence
-from kreinopt.solvers._backend import Answer, Backend, Budget, Point, Settings, Status, point_of
-from kreinopt.solvers._certificate import Judged, judge
+from kreinopt.solvers._backend import Answer, Backend, Budget, Point, Settings, Status, judge_answer
+from kreinopt.solvers._certificate import Judged
 from kreinopt.solvers._compile import Compiled
 from kreinopt.solvers._cones import curved_kinds
 from kreinopt.solvers._convexity import checked
@@ -64,8 +64,9 @@ class ConvexSolver:
         attempt, declined = self._best_attempt(backend, settings)
         answer, judged, scaling = attempt.answer, attempt.judged, attempt.prepared.scaling
         if judged is None:
+            status = Status.FAILED if answer.status == Status.OPTIMAL else answer.status
             raise SolverError(
-                f"{advice(attempt.backend.name, answer.status)} It gave no usable point: {answer.backend_status}"
+                f"{advice(attempt.backend.name, status)} It gave no usable point: {answer.backend_status}"
             )
         self.point = (judged.x * scaling.units, judged.y * scaling.cost / scaling.row_sizes)
         attempt.prepared.compiled.assign(*self.point, judged.reduced_cost * scaling.cost / scaling.units)
@@ -73,7 +74,7 @@ class ConvexSolver:
         compile_seconds, self._compile_seconds = self._compile_seconds, 0.0
         return Solution(
             status=Status.OPTIMAL if judged.certificate.passed else status,
-            objective=float(np.ravel(self._checked.objective.value)[0]),
+            objective=self.program._read(self._checked.objective).item(),
             solver=attempt.backend.name,
             certificate=judged.certificate,
             iterations=answer.iterations,
@@ -137,7 +138,7 @@ class ConvexSolver:
         if self.point is not None and tuple(map(len, self.point)) == (len(form.q), len(form.b)):
             start = (self.point[0] / scaling.units, self.point[1] * scaling.row_sizes / scaling.cost)
         try:
-            answer, smoothing = _sequence.solve_in_sequence(backend._solve_form, form, settings, start)
+            answer = _sequence.solve_in_sequence(backend._solve_form, form, settings, start)
         except (KreinoptError, MemoryError):
             raise
         except Exception as error:  # each library has errors of its own, and a bad option raises any of them
@@ -147,11 +148,10 @@ class ConvexSolver:
                     f"The solver {backend.name} failed with the options {dict(settings.options)}. {message}"
                 ) from error
             return _Attempt(backend, prepared, Answer(status=Status.FAILED, backend_status=message), None)
-        point = point_of(answer)
-        judged = None if point is None else judge(form, *point, settings.tol, smoothing)
-        if judged is None or not judged.certificate.passed:
-            answer = self._confirm_verdict(answer, form, judged, backend.name)
-        return _Attempt(backend, prepared, answer, judged)
+        result = judge_answer(form, answer, settings.tol)
+        if result is None or not result.certificate.passed:
+            answer = self._confirm_verdict(answer, form, result, backend.name)
+        return _Attempt(backend, prepared, answer, result)
 
     def _confirm_verdict(self, answer: Answer, form: Form, judged: Judged | None, solver: str) -> Answer:
         """Raise if there is no optimum. A solver's claim of that is checked where it can be."""

@@ -26,6 +26,10 @@ def checked(program: Program) -> Program:
 
     cvxpy's own test of definiteness refuses ordinary kernel matrices, and `psd_wrap` skips any test.
     """
+    for part in (program.objective, *program.constraints.values()):
+        for parameter in part.parameters():
+            if parameter.value is None:
+                raise FormulationError(f"The parameter {parameter.name()} has no value.")
     result = program.replace(
         objective=_with_checked_forms(program.objective, "The objective"),
         constraints={
@@ -76,7 +80,7 @@ def _with_checked_forms(node: Any, place: str) -> Any:
     return cp.reshape(sign * term, node.shape, order="F")
 
 
-def _guilty(expression: cp.Expression) -> cp.Expression:
+def _guilty(expression: Any) -> cp.Expression:
     """The smallest part that keeps the expression from being convex."""
     for arg in expression.args:
         if not arg.is_dcp():

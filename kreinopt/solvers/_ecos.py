@@ -48,7 +48,8 @@ class ECOS(Backend):
         rest = order[cones.zero :]
         equalities = {"A": problem.A[: cones.zero], "b": problem.b[: cones.zero]} if cones.zero else {}
         dims = {"l": cones.nonneg, "q": list(cones.soc), "e": cones.exp}
-        result = ecos.solve(problem.q, problem.A[rest], problem.b[rest], dims, **equalities, **options)
+        G = problem.A[rest].sorted_indices()
+        result = ecos.solve(problem.q, G, problem.b[rest], dims, **equalities, **options)
         info = result["info"]
         if info["exitFlag"] == _INTERRUPTED:
             raise KeyboardInterrupt

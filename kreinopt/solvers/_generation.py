@@ -19,6 +19,7 @@ _ROWS_A_ROUND = 10
 _CANDIDATES_PER_ROW = 8
 _MOST_ALIKE = 0.95
 _IDLE_ROUNDS = 3
+_FAR = 1e6
 
 
 def solve_by_generation(form: Form, settings: Settings) -> Answer:
@@ -41,7 +42,11 @@ def solve_by_generation(form: Form, settings: Settings) -> Answer:
     if is_lazy[:n_free].any() or np.any(np.maximum(bounds.lower, natural) > bounds.upper):
         return Answer(status=Status.FAILED)
 
-    model = HighsModel(cost, np.maximum(bounds.lower, natural), bounds.upper)
+    # Too few columns may not meet the rows. Far bounds on the dual are costly slacks that stand in for them.
+    lower = np.maximum(bounds.lower, natural)
+    model = HighsModel(
+        cost, np.where(np.isinf(lower), -_FAR, lower), np.where(np.isinf(bounds.upper), _FAR, bounds.upper)
+    )
     active = bounds.general[~is_lazy[bounds.general]]
     model.add_rows(A.rows(active).to_sparse(), b[active], active < n_free)
     n_permanent, idle = len(active), np.zeros(len(active), int)

@@ -3,8 +3,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from kreinopt.solvers._backend import Answer, Backend, Budget, Point, Settings, Status, point_of
-from kreinopt.solvers._certificate import judge
+from kreinopt.solvers._backend import Answer, Backend, Budget, Point, Settings, Status, is_certified
 from kreinopt.solvers._conic import ConicProblem
 from kreinopt.solvers._form import Bounds, Form
 from kreinopt.solvers._generation import solve_by_generation
@@ -25,9 +24,8 @@ class HiGHS(Backend):
         if generate and form.is_linear and form.A.blocks:
             answer = solve_by_generation(form, replace(budget.remaining(), tol=settings.tol * self._margin))
             budget.iterations += answer.iterations
-            point = point_of(answer)
             at_limit = answer.status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT)
-            if at_limit or (point is not None and judge(form, *point, settings.tol).certificate.passed):
+            if at_limit or is_certified(form, answer, settings.tol):
                 return replace(answer, options={**answer.options, "generation": True})
         answer = super()._solve_form(form, budget.remaining(), start)
         return replace(answer, iterations=answer.iterations + budget.iterations)
@@ -36,15 +34,17 @@ class HiGHS(Backend):
         A = LinearMap(sparse.csr_array(problem.A))
         bounds = Bounds.among(A, problem.b, problem.cones)
         general = bounds.general
-        model = HighsModel(problem.q, bounds.lower, bounds.upper)
+        # The active-set method takes small curvature for none, and then cycles.
+        gain = max(1.0, 1 / problem.P.diagonal().max()) if problem.P.nnz else 1.0
+        model = HighsModel(gain * problem.q, bounds.lower, bounds.upper)
         model.add_rows(A.plain[general], problem.b[general], general < problem.cones.zero)
         if problem.P.nnz:
-            model.set_hessian(problem.P)
+            model.set_hessian(gain * problem.P)
         answer = model.run(settings)
         if answer.x is None or answer.y is None:
             return answer
-        y = bounds.multipliers(problem.P @ answer.x + problem.q + A.plain[general].T @ answer.y)
-        y[general] = answer.y
+        y = bounds.multipliers(problem.P @ answer.x + problem.q + A.plain[general].T @ answer.y / gain)
+        y[general] = answer.y / gain
         return replace(answer, y=y)
 
 

@@ -40,7 +40,7 @@ class HighsModel:
         self._highs.passHessian(
             P.shape[0],
             lower.nnz,
-            self._api.HessianFormat.kTriangular,
+            int(self._api.HessianFormat.kTriangular),
             lower.indptr.astype(np.int32),
             lower.indices.astype(np.int32),
             lower.data,

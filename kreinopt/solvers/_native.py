@@ -12,7 +12,7 @@ from kreinopt.solvers._highs import has_feasible_point
 MOST_ROWS = 64
 # Feasibility is checked by the simplex method only once it is in doubt.
 _ROUNDS_BEFORE_DOUBT = 6
-_DIVERGED = 1e14
+_SUSPICIOUS_STEP = 1e8
 
 
 class Native(Backend):
@@ -34,11 +34,13 @@ class Native(Backend):
 
     def _solve_form(self, form: Form, settings: Settings, start: Point | None) -> Answer:
         budget = Budget(settings)
+        previous: np.ndarray | None = None
         best, least, status, method = None, np.inf, Status.INACCURATE, ""
         for count, (method, point) in enumerate(_iterates(form, start, budget), 1):  # noqa: B007
-            if not np.abs(point[0]).max() < _DIVERGED:
+            if previous is not None and _falls_for_ever(form, point[0], point[0] - previous):
                 status = Status.UNBOUNDED
                 break
+            previous = point[0]
             certificate = judge(form, *point, settings.tol).certificate
             if best is None or certificate.worst < least:
                 best, least = point, certificate.worst
@@ -55,6 +57,19 @@ class Native(Backend):
         return Answer(
             status=status, x=x, y=y, iterations=budget.iterations, backend_status=f"{status} ({method})"
         )
+
+
+def _falls_for_ever(form: Form, x: np.ndarray, step: np.ndarray) -> bool:
+    """Whether a huge step can be repeated a thousand times over, feasibly and still downhill."""
+    length = np.abs(step).max()
+    if length < _SUSPICIOUS_STEP:
+        return False
+    blocked = np.isfinite(np.where(step > 0, form.upper, form.lower))
+    change = form.A @ step
+    change[: form.cones.zero] = np.abs(change[: form.cones.zero])
+    if max(np.abs(step[blocked]).max(initial=0.0), change.max(initial=0.0)) > 1e-9 * length:
+        return False
+    return bool(form.evaluate(x + 1000 * step)[1] @ step < 0)
 
 
 def _iterates(form: Form, start: Point | None, budget: Budget) -> Iterator[tuple[str, Point]]:

@@ -38,7 +38,9 @@ def rescaled(form: Form) -> tuple[Form, Scaling]:
         sizes = np.maximum(row_sizes[first:], np.abs(form.b[first:]))
         row_sizes[first:] = np.repeat(np.maximum.reduceat(sizes, np.cumsum(lengths) - lengths), lengths)
     row_sizes[row_sizes == 0] = 1.0
-    cost = float(np.max(np.maximum(slopes * by_variable, curvatures * by_variable**2))) or 1.0
+    # Where the variables' costs differ much, either end may be the one that counts, so take the middle.
+    costs = np.maximum(slopes * by_variable, curvatures * by_variable**2)
+    cost = float(np.sqrt(costs.max()) * np.sqrt(costs[costs > 0].min())) if costs.any() else 1.0
 
     def in_units(term: MatrixTerm) -> MatrixTerm:
         return replace(term, weight=term.weight / cost, argument=term.argument.scaled(None, units))

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from kreinopt.solvers._backend import Answer, Budget, Point, Settings, Status, point_of
-from kreinopt.solvers._certificate import judge
+from kreinopt.solvers._backend import Answer, Budget, Point, Settings, Status, is_certified, point_of
+from kreinopt.solvers._certificate import Tangent
 from kreinopt.solvers._form import Form
 
 SolveQP = Callable[[Form, Settings, Point | None], Answer]
@@ -23,42 +23,40 @@ def declines(form: Form) -> str | None:
     return None
 
 
-def solve_in_sequence(
-    solve_qp: SolveQP, form: Form, settings: Settings, start: Point | None
-) -> tuple[Answer, float]:
-    """The answer, and the smoothing under which it is to be judged."""
+def solve_in_sequence(solve_qp: SolveQP, form: Form, settings: Settings, start: Point | None) -> Answer:
     if not (form.norms or form.quartics):
-        return solve_qp(form, settings, start), 0.0
+        return solve_qp(form, settings, start)
     budget = Budget(replace(settings, tol=settings.tol * _MARGIN))
     first = np.zeros(len(form.q)) if start is None else start[0]
-    model = _NormModel(form, first) if form.norms else _QuarticModel(form, first)
+    model = _NormModel(form, first, settings.tol) if form.norms else _QuarticModel(form, first)
     for _ in range(_MOST_QPS):
         answer = solve_qp(model.quadratic(), budget.remaining(), start)
         budget.iterations += answer.iterations
-        answer, smoothing = replace(answer, iterations=budget.iterations), model.smoothing
-        if (start := point_of(answer)) is None or judge(
-            form, *start, settings.tol, smoothing
-        ).certificate.passed:
-            break
-        if answer.status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT):
+        answer = replace(answer, iterations=budget.iterations, _tangent=Tangent(model.smoothing))
+        at_limit = answer.status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT)
+        if (start := point_of(answer)) is None or at_limit or is_certified(form, answer, settings.tol):
             break
         if limit := budget.exhausted():
-            return replace(answer, status=limit), smoothing
+            return replace(answer, status=limit)
         model.update(np.clip(start[0], form.lower, form.upper))
-    return answer, smoothing
+    return answer
 
 
 class _NormModel:
     """√s is the least (s/η + η)/2 over η > 0. Secant steps on log(√s/η), which falls with η, find that η."""
 
-    def __init__(self, form: Form, x: np.ndarray) -> None:
-        self._form, self._term = form, form.norms[0]
+    def __init__(self, form: Form, x: np.ndarray, tol: float) -> None:
+        self._form, self._term, self._tol = form, form.norms[0], tol
         # The norm of a step of one unit in every variable.
         ones = self._term.argument @ np.ones(len(x))
         self._unit = float(np.sqrt(self._term.matrix.diagonal @ ones**2)) or 1.0
-        self.smoothing = max(float(np.sqrt(self._term.at(x)[0])), 1e-6 * self._unit)
+        self.smoothing = max(float(np.sqrt(self._term.at(x)[0])), self._floor(x))
         self._last: tuple[float, float] | None = None
-        self._bracket = [np.log(1e-13 * self._unit), np.inf]
+        self._bracket = [-np.inf, np.inf]
+
+    def _floor(self, x: np.ndarray) -> float:
+        """On the kink, η costs at most weight·η/4 of the gap. Going lower only spoils the QP's condition."""
+        return max(self._tol * abs(self._form.evaluate(x)[0]) / self._term.weight, 1e-13 * self._unit)
 
     def quadratic(self) -> Form:
         term = replace(self._term, weight=self._term.weight / (2 * self.smoothing))
@@ -74,9 +72,9 @@ class _NormModel:
         self._last = (position, excess)
         target = position + np.clip(-excess / slope, -5.0, 5.0)
         low, high = self._bracket
-        if not low < target < high and np.isfinite(high):
+        if not low < target < high and np.isfinite(high - low):
             target = (low + high) / 2
-        self.smoothing = float(np.exp(target))
+        self.smoothing = max(float(np.exp(target)), self._floor(x))
 
 
 class _QuarticModel:

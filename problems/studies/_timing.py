@@ -23,6 +23,20 @@ def race(
     return seconds, results
 
 
+def report(parts: dict[str, Callable[[], dict[str, float]]]) -> dict[str, dict[str, float]]:
+    """Run each part, and print its figures as soon as they are there."""
+    figures = {}
+    for title, measure in parts.items():
+        figures[title] = measure()
+        print(
+            title,
+            *(f"  {name:32}{value:.4g}" for name, value in figures[title].items()),
+            sep="\n",
+            flush=True,
+        )
+    return figures
+
+
 def data_folder() -> Path:
     folder = os.environ.get("KREINOPT_DATA")
     if not folder:

@@ -1,0 +1,80 @@
+"""The alternation loop, and the ASKF steps that it runs."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+from kreinopt.errors import ConvergenceWarning, FormulationError
+from kreinopt.formulations import ASKF, Alternation, Program
+from kreinopt.solvers import _alternation, solve
+
+
+@pytest.mark.filterwarnings("ignore:The learned spectrum")
+@pytest.mark.parametrize(
+    "parameters", [{}, {"C": 10, "beta": 0.1, "delta": 0.5}, {"gamma": 30}, {"gamma": 0}]
+)
+def test_the_objective_never_rises_and_is_the_papers(problem, parameters):
+    formulation, task = ASKF(**parameters), problem.task(problem.stack)
+    solution = solve(formulation.program(task))
+    assert (solution.solver, solution.certificate.scope) == ("native", "partial")
+    assert np.all(np.diff(solution.history) <= 0)
+
+    pool, alpha, t = task.gram.pool(), solution.values["alpha"], solution.values["t"]
+    learned, original = ((pool.vectors * values) @ pool.vectors.T for values in (t, pool.values))
+    v = task.y * alpha
+    expected = v @ learned @ v / 2 - alpha.sum() - formulation.beta * t.sum()
+    expected += formulation.gamma * np.linalg.norm(learned - original, "fro")
+    assert solution.objective == solution.history[-1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("solver", ["native", "osqp"])
+@pytest.mark.parametrize("gamma", [0.05, 1, 20])
+@pytest.mark.parametrize("kernels", ["indefinite", "identical", "definite"])
+def test_the_step_in_t_as_a_sequence_of_qps_matches_the_cone_on_ecos(make_problem, kernels, gamma, solver):
+    problem = make_problem(40)
+    # With definite kernels and a large gamma, the optimum is on the kink of the norm.
+    stack = problem.stack[:, :, {"indefinite": [0, 1, 2], "identical": [0, 0, 0], "definite": [2]}[kernels]]
+    task, alpha = problem.task(stack), np.random.default_rng(0).random(40)
+    pool = task.gram.pool()
+    t, u = cp.Variable(40), (task.y * alpha) @ pool.vectors
+    distance = cp.norm(pool.vectors @ cp.diag(t - pool.values) @ pool.vectors.T, "fro")
+    objective = cp.Minimize(u**2 @ t / 2 - alpha.sum() - cp.sum(t) + gamma * distance)
+    expected = cp.Problem(objective, [t >= 0, cp.sum(t) <= np.abs(pool.values).sum()]).solve("ECOS")
+    step = ASKF(gamma=gamma).t_step(task, {"alpha": alpha})
+    assert solve(step, solver).objective == pytest.approx(expected, rel=2e-5)
+
+
+def _rank_one(M, extra=0):
+    def step(name, fixed, matrix, more):
+        def state_it(state):
+            x = cp.Variable(len(matrix))
+            residual = cp.outer(x, state[fixed]) - matrix
+            return Program(objective=cp.sum_squares(residual) + more, variables={name: x})
+
+        return state_it
+
+    return Alternation(
+        start={"b": np.ones(M.shape[1])}, steps=[step("a", "b", M, 0), step("b", "a", M.T, extra)]
+    )
+
+
+def test_the_loop_is_generic():
+    M = np.random.default_rng(0).random((6, 4))
+    solution = solve(_rank_one(M))
+    assert solution.objective == pytest.approx(np.sum(np.linalg.svd(M)[1][1:] ** 2), rel=1e-4)
+
+
+def test_steps_must_share_one_objective():
+    with pytest.raises(FormulationError, match="must state one objective"):
+        solve(_rank_one(np.random.default_rng(0).random((6, 4)), extra=1.0))
+
+
+def test_running_out_of_rounds_is_not_optimal(problem, monkeypatch):
+    monkeypatch.setattr(_alternation, "MOST_ROUNDS", 1)
+    with pytest.warns(ConvergenceWarning):
+        assert solve(problem.state(ASKF())).status == "iteration_limit"
+
+
+def test_a_limit_in_a_step_is_not_optimal(problem):
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        assert solve(problem.state(ASKF()), max_iter=3).status == "iteration_limit"

@@ -1,0 +1,119 @@
+"""The native solver on edited statements."""
+
+import tracemalloc
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kreinopt.errors import SolverError
+from kreinopt.formulations import LPSVM, KreinDual, Program
+from kreinopt.gram import Gram
+from kreinopt.solvers import _compile, solve
+from kreinopt.solvers._backend import Settings
+from kreinopt.solvers._convex import ConvexSolver
+from problems.studies.random_edits import verdict
+
+
+@settings(max_examples=120)
+@given(st.integers(0, 2**31))
+def test_random_edits_agree_with_clarabel_or_say_that_they_are_not_certified(seed):
+    assert verdict(seed) != "wrong"
+
+
+def test_nearly_all_random_edits_are_certified():
+    assert sum(verdict(seed).startswith("not certified") for seed in range(40)) <= 1
+
+
+def _side(X):
+    return np.sign(X[:, 0])
+
+
+EDITS = {
+    "budget": lambda a, X: (0, {"budget": cp.sum(a) <= 20}),
+    "slack budget": lambda a, X: (0, {"budget": cp.sum(a) <= 1e9}),
+    "two rows": lambda a, X: (0, {"budget": cp.sum(a) <= 20, "parity": _side(X) @ a == 1}),
+    "rows in a matrix": lambda a, X: (0, {"moments": X.T @ a <= 0.5}),
+    "absolute value": lambda a, X: (0, {"near": cp.abs(_side(X) @ a - 4) <= 0.5}),
+    "fixed entries": lambda a, X: (0, {"fixed": a[:4] == 0.25, "tighter": 2 * a[4:9] <= 0.3}),
+    "linear term": lambda a, X: (X[:, 1] @ a, {}),
+    "ridge": lambda a, X: (cp.sum_squares(cp.multiply(X[:, 0], a) - 1) / 3, {}),
+    "weighted squares": lambda a, X: (np.abs(X[:, 0]) @ cp.square(a), {}),
+    "square of a sum": lambda a, X: (cp.square(cp.sum(a) - 5), {}),
+    "differences": lambda a, X: (cp.sum_squares(cp.diff(a)), {}),
+    "dense factor": lambda a, X: (cp.sum_squares(np.cos(X @ X.T) @ (a - 0.1) + 1) / 50, {}),
+    "fourth powers": lambda a, X: (cp.sum((X.T @ a - 1) ** 4), {}),
+}
+
+
+@pytest.mark.parametrize("rank", ["dense", "factored"])
+@pytest.mark.parametrize("edit", EDITS)
+def test_edits_give_the_objective_and_multipliers_of_plain_cvxpy(problem, edit, rank):
+    X, y = problem.X, problem.y
+    K = problem.K if rank == "dense" else (X @ (X * [1, -1, 1]).T + 1) ** 2
+    alpha = cp.Variable(len(y))
+    term, more = EDITS[edit](alpha, X)
+    rows = {"alpha_lower": alpha >= 0, "alpha_upper": alpha <= 2, "label_balance": y @ alpha == 0, **more}
+    quadratic = cp.quad_form(cp.multiply(y, alpha), problem.flipped(K), assume_PSD=True)
+    if edit == "slack budget":  # Clarabel cannot take its scale
+        del rows["budget"]
+    plain = cp.Problem(cp.Minimize(quadratic / 2 - cp.sum(alpha) + term), list(rows.values()))
+    plain.solve("CLARABEL")
+
+    base = KreinDual(C=2).program(problem.task(K))
+    term, more = EDITS[edit](base.variables["alpha"], X)
+    solution = solve(base.plus(term).subject_to(**more), "native", tol=1e-7)
+    assert solution.objective == pytest.approx(plain.value, rel=1e-6)
+    for name, constraint in rows.items():
+        np.testing.assert_allclose(solution.multipliers[name], constraint.dual_value, atol=5e-3, err_msg=name)
+
+
+def test_no_constraint_at_all_is_a_linear_system(problem):
+    x, K = cp.Variable(len(problem.y)), problem.flipped(problem.K) + np.eye(len(problem.y))
+    solution = solve(Program(objective=Gram(K).quad(x) / 2 - problem.y @ x, variables={"x": x}), "native")
+    np.testing.assert_allclose(solution.values["x"], np.linalg.solve(K, problem.y), atol=1e-4)
+
+
+def test_variable_attributes_are_bounds(problem):
+    task, alpha = problem.task(), cp.Variable(len(problem.y), bounds=[0, 1])
+    objective = task.gram.quad(cp.multiply(task.y, alpha)) / 2 - cp.sum(alpha)
+    program = Program(objective=objective, variables={"a": alpha}, constraints={"sum": task.y @ alpha == 0})
+    assert solve(program, "native").objective == pytest.approx(solve(problem.state(KreinDual())).objective)
+
+
+def test_it_declines_with_a_reason_and_auto_moves_on(problem):
+    with pytest.raises(SolverError, match=r"native declines.*at most 64 linear rows.*there are 70"):
+        solve(problem.state(LPSVM()), "native")
+    solution = solve(problem.state(LPSVM()))
+    assert (solution.solver, list(solution.declined)) == ("highs", ["native"])
+
+
+@pytest.mark.parametrize("formulation", [KreinDual(), LPSVM()], ids=repr)
+def test_the_matrix_is_taken_by_reference(make_problem, formulation):
+    problem = make_problem(900)
+    task = problem.task()
+    solve(formulation.program(task))
+    tracemalloc.start()
+    solve(formulation.program(task))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.8 * problem.K.nbytes
+
+
+@pytest.mark.parametrize("edit", ["linear term", "two rows"])
+def test_a_parameter_changes_with_one_compilation_and_a_warm_start(problem, edit, monkeypatch):
+    def stated(C):
+        base = KreinDual(C=C).program(problem.task())
+        term, more = EDITS[edit](base.variables["alpha"], problem.X)
+        return base.plus(term).subject_to(**more)
+
+    cold, C = solve(stated(2.001)), cp.Parameter(value=2.0)
+    solver = ConvexSolver(stated(C))
+    solver.solve(None, Settings(tol=1e-5))
+    monkeypatch.setattr(_compile, "Skeleton", None)
+    C.value = 2.001
+    warm = solver.solve(None, Settings(tol=1e-5))
+    assert warm.objective == pytest.approx(cold.objective, rel=1e-5)
+    assert warm.iterations < cold.iterations / 2

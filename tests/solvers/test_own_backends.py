@@ -1,0 +1,108 @@
+"""The registry is open, and the certificate does not take a backend's word."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from kreinopt.errors import ConvergenceWarning, InputError, SolverError
+from kreinopt.formulations import LPSVM, KreinDual
+from kreinopt.solvers import (
+    Answer,
+    Backend,
+    CvxpyBackend,
+    Status,
+    _registry,
+    available_solvers,
+    register_solver,
+    solve,
+)
+
+
+@pytest.fixture(autouse=True)
+def empty_registry(monkeypatch):
+    monkeypatch.setattr(_registry, "_registered", {})
+
+
+class Linprog(Backend):
+    name = "Linprog"
+    quadratic = False
+
+    def solve(self, problem, settings, start):
+        k = problem.cones.zero
+        result = linprog(problem.q, problem.A[k:], problem.b[k:], problem.A[:k], problem.b[:k], (None, None))
+        y = -np.concatenate([result.eqlin.marginals, result.ineqlin.marginals])
+        return Answer(status=Status.OPTIMAL, x=result.x, y=y)
+
+
+class Liar(Backend):
+    name = "liar"
+
+    def __init__(self, spoil):
+        self.spoil = spoil
+
+    def solve(self, problem, settings, start):
+        return self.spoil(available_solvers()["clarabel"].solve(problem, settings, start))
+
+
+def test_a_registered_backend_solves_what_it_takes_and_declines_the_rest(problem):
+    register_solver(Linprog())
+    expected = solve(problem.state(LPSVM()), "clarabel").objective
+    assert solve(problem.state(LPSVM()), "linprog").objective == pytest.approx(expected, rel=1e-6)
+    with pytest.raises(SolverError, match="does not take a quadratic objective"):
+        solve(problem.state(KreinDual()), "LINPROG")
+
+
+def test_built_in_names_cannot_be_taken():
+    with pytest.raises(InputError, match="built-in"):
+        register_solver(CvxpyBackend("OSQP"))
+
+
+def test_any_cvxpy_solver_can_be_a_backend(problem):
+    names = {"tol": "tol_gap_rel", "max_iter": "max_iter"}
+    backend, program = CvxpyBackend("CLARABEL", name="mine", option_names=names), problem.state(KreinDual())
+    assert solve(program, backend).objective == pytest.approx(solve(program).objective, rel=1e-5)
+    with pytest.raises(SolverError, match="time_limit"):
+        solve(program, backend, time_limit=1)
+    assert solve(problem.state(LPSVM()), CvxpyBackend("SCIPY")).status == "optimal"
+
+
+@pytest.mark.parametrize("formulation", [KreinDual(), LPSVM()], ids=repr)
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda answer: replace(answer, x=0.99 * answer.x),
+        lambda answer: replace(answer, x=0 * answer.x, y=0 * answer.y),
+        lambda answer: replace(answer, x=answer.x + 0.01 * (np.arange(len(answer.x)) % 2)),
+        lambda answer: replace(answer, y=answer.y + 0.05),
+    ],
+)
+def test_a_false_optimal_is_caught(problem, formulation, spoil):
+    with pytest.warns(ConvergenceWarning, match="not certified"):
+        solution = solve(problem.state(formulation), Liar(spoil))
+    assert (solution.status, solution.backend_status) == ("inaccurate", "Solved")
+
+
+def test_the_gap_is_the_svms_own_duality_gap(problem):
+    with pytest.warns(ConvergenceWarning):
+        solution = solve(problem.state(KreinDual(C=2)), "native", max_iter=25)
+    v, flipped = problem.y * solution.values["alpha"], problem.flipped(problem.K)
+    margins = problem.y * (flipped @ v + solution.multipliers["label_balance"])
+    primal = v @ flipped @ v / 2 + 2 * np.maximum(1 - margins, 0).sum()
+    assert solution.certificate.gap == pytest.approx((primal + solution.objective) / -solution.objective)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda answer: replace(answer, x=answer.x * np.nan),
+        lambda answer: replace(answer, status=Status.INFEASIBLE),
+        lambda answer: replace(answer, status=Status.UNBOUNDED),
+        lambda answer: replace(answer, x=answer.x[:3]),
+        lambda answer: 1 / 0,
+    ],
+)
+def test_nonsense_and_false_verdicts_become_a_solver_error(problem, spoil):
+    with pytest.raises(SolverError, match="liar failed"):
+        solve(problem.state(KreinDual()), Liar(spoil))
