@@ -1,0 +1,1 @@
+"""Comparison of solvers: a grid of isolated, timed runs, their store and their report."""

@@ -1,0 +1,147 @@
+"""A digest of an object and of the user's code behind it, the same in every process."""
+
+import copyreg
+import hashlib
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from kreinopt.errors import InputError
+
+_PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
+_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+
+
+def digest(value: Any) -> str:
+    return _Walk(value).digest(value)
+
+
+def packed(value: Any, what: str) -> tuple[str, bytes]:
+    """The digest, and a pickle that carries the user's code with it, so that what runs is what was hashed."""
+    walk = _Walk(value)
+    key = walk.digest(value)
+    added = [sys.modules[name] for name in walk.modules - cloudpickle.list_registry_pickle_by_value()]
+    for module in added:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return key, cloudpickle.dumps(value)
+    except Exception as error:  # an object's own pickling can raise anything
+        raise InputError(f"{what} cannot be sent to a worker process: {error}") from error
+    finally:
+        for module in added:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+class _Walk:
+    """Code counts by its bytecode, which a notebook has too, and which an edit on disk cannot outdate."""
+
+    def __init__(self, root: Any) -> None:
+        self.modules: set[str] = set()
+        # The root's own package is followed even if it is installed.
+        self._package = type(root).__module__.partition(".")[0]
+        self._open: set[int] = set()
+        self._code: dict[int, tuple[Any, str]] = {}
+
+    def digest(self, value: Any) -> str:
+        if type(value) in _PLAIN:
+            return hashlib.sha256(repr(value).encode()).hexdigest()
+        if id(value) in self._code:
+            return self._code[id(value)][1]
+        if id(value) in self._open:
+            return "cycle"
+        self._open.add(id(value))
+        total = hashlib.sha256(type(value).__name__.encode())
+        if type(value) is np.ndarray and value.dtype.kind in "biufc":
+            total.update(repr((value.dtype.str, value.shape)).encode())
+            total.update(np.ascontiguousarray(value).data)
+        else:
+            for part in self._parts(value):
+                total.update(self.digest(part).encode())
+        self._open.remove(id(value))
+        if isinstance(value, type | FunctionType):
+            self._code[id(value)] = value, total.hexdigest()
+        return total.hexdigest()
+
+    def _parts(self, value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return value
+        if type(value) in (set, frozenset):
+            return sorted(map(self.digest, value))
+        if type(value) is dict:
+            return value.items()
+        if isinstance(value, CodeType):
+            return value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
+        if isinstance(value, ModuleType):
+            return value.__name__, _version(value.__name__)
+        if isinstance(value, type | FunctionType):
+            if self._is_users(value.__module__):
+                return _class_parts(value) if isinstance(value, type) else self._function_parts(value)
+            # A library's decorator may hold the user's function.
+            inner = getattr(value, "__wrapped__", None) if isinstance(value, FunctionType) else None
+            return value.__module__, value.__qualname__, _version(value.__module__), inner
+        if isinstance(value, property):
+            return [value.fget]
+        if isinstance(value, cached_property):
+            return [value.func]
+        if callable(value) and hasattr(value, "__wrapped__"):  # staticmethod, functools.cache, numba
+            return [value.__wrapped__]
+        return _state(value)
+
+    def _function_parts(self, function: FunctionType) -> Iterator[Any]:
+        yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
+        names = sorted(_names(function.__code__))
+        used = [cell.cell_contents for cell in function.__closure__ or ()]
+        used += [function.__globals__[name] for name in names if name in function.__globals__]
+        followed = set()
+        for value in used:
+            yield value
+            if isinstance(value, ModuleType) and value not in followed and self._is_users(value.__name__):
+                followed.add(value)
+                used += [vars(value)[name] for name in names if name in vars(value)]
+
+    def _is_users(self, name: str | None) -> bool:
+        package = (name or "").partition(".")[0]
+        if name is None or name == "__main__" or name not in sys.modules:
+            return True
+        file = getattr(sys.modules[name], "__file__", None) or ""
+        if package == "kreinopt" or not file.endswith(".py"):
+            return False
+        if any(map(Path(file).is_relative_to, _LIBRARIES)):
+            return package == self._package
+        self.modules.add(name)
+        return True
+
+
+def _class_parts(cls: type) -> Iterator[Any]:
+    yield cls.__bases__
+    for name, member in sorted(vars(cls).items()):
+        is_bookkeeping = name.startswith(("__", "_abc_")) and not isinstance(member, FunctionType)
+        if not is_bookkeeping:
+            yield name, member
+
+
+def _names(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names(c) for c in code.co_consts if isinstance(c, CodeType)))
+
+
+def _version(module: str | None) -> str:
+    package = sys.modules.get((module or "").partition(".")[0])
+    return str(vars(package).get("__version__", "")) if package else ""
+
+
+def _state(value: Any) -> list[Any]:
+    """What pickle would keep. An object that it cannot keep, such as a lock, counts by its type."""
+    try:
+        reducer = copyreg.dispatch_table.get(type(value))
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+    except Exception:
+        return [type(value)]
+    return [list(part) if isinstance(part, Iterator) else part for part in reduced]
