@@ -78,7 +78,7 @@ def _by_magnitude(values: np.ndarray, cutoff: float) -> np.ndarray:
 def _sample_has_low_rank(matrix: np.ndarray) -> bool:
     """Judge by a sixth of the rows and columns, at under a hundredth of the cost of decomposing."""
     rows = np.sort(np.random.default_rng(0).choice(len(matrix), len(matrix) // 6, replace=False))
-    values = np.abs(np.linalg.eigvalsh(matrix[np.ix_(rows, rows)].astype(np.float64)))
+    values = np.abs(scipy.linalg.eigvalsh(matrix[np.ix_(rows, rows)].astype(np.float64), driver="ev"))
     floor = max(_LOW_RANK_RESIDUAL * values.max(), rank_cutoff(values, len(rows), matrix.dtype))
     return bool(np.sum(values > floor) < 0.8 * len(rows))
 
@@ -148,9 +148,13 @@ class _KrylovSpace:
         # Noise far under the rank cut-off refills directions that have run out.
         noise = _EPS * (self.norm or 1.0) / np.sqrt(len(block))
         block = block + noise * self._random.standard_normal(block.shape)
-        block = block - self.basis @ (self.basis.T @ block)
-        # NumPy's QR: SciPy has a BLAS of its own, and their two pools of threads slow each other down.
-        block = np.linalg.qr(block)[0]
-        # The second pass starts from nearly orthonormal columns, where Cholesky is as good as QR.
-        block = block - self.basis @ (self.basis.T @ block)
-        return block @ np.linalg.inv(np.linalg.cholesky(block.T @ block)).T
+        # All in NumPy: SciPy has a BLAS of its own, and their two pools of threads slow each other down.
+        spread, axes = np.linalg.eigh(block.T @ block)
+        is_sound = spread[0] > 1e-10 * spread[-1]
+        block = block @ (axes / np.sqrt(spread)) if is_sound else np.linalg.qr(block)[0]
+        while True:
+            block -= self.basis @ (self.basis.T @ block)
+            spread, axes = np.linalg.eigh(block.T @ block)
+            block = block @ (axes / np.sqrt(np.maximum(spread, _EPS)))
+            if spread[0] > 0.25:  # little was lost to the projection, so rounding has not grown
+                return block

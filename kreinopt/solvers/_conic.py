@@ -90,7 +90,7 @@ def spelled_out(form: Form, *, quadratic: bool) -> Spelling:
         equal.append((sparse.hstack([F, -sparse.eye_array(r)], format="csr"), np.zeros(r)))
         P, q = sparse.block_diag([P, sparse.eye_array(r)]), np.append(q, np.zeros(r))
     elif r:  # ‖Fx‖² ≤ 4ct as ‖(t − c, Fx)‖ ≤ t + c, where c keeps t and c of a likely common size
-        c = np.sqrt(n) / 2
+        c = 1.0 if cones.exp else np.sqrt(n) / 2  # with exponential cones, ECOS starts at ones
         ends = sparse.csr_array(([-1.0, -1.0], ([0, 1], [n, n])), shape=(2, n + 1))
         epigraph = [(ends, np.array([c, -c])), (widened(-F), np.zeros(r))]
         P, q = sparse.csr_array((n + 1, n + 1)), np.append(q, 2 * c)
