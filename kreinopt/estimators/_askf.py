@@ -43,7 +43,7 @@ class PooledSpectrum(StatementClassifier):
 
     @property
     def kernel_contributions_(self) -> np.ndarray:
-        """Each kernel's share of Σ t_i u_i², the classifier's squared norm, with a row for each binary problem."""
+        """Each kernel's share of Σ t_i u_i², the classifier's squared norm: a row for each problem."""
         energy = self.learned_eigenvalues_ * self._reported("u") ** 2
         by_kernel = energy @ (self.origins_[:, None] == np.arange(self.coef_.shape[2]))
         return by_kernel / np.maximum(by_kernel.sum(axis=1, keepdims=True), np.finfo(float).tiny)

@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kreinopt._checks import require_finite
 from kreinopt.errors import InputError
-from kreinopt.estimators._binary import fit_all
-from kreinopt.estimators._layout import scoring_array
+from kreinopt.estimators._binary import FitOne, fit_all, fit_one
+from kreinopt.estimators._labels import checked_labels
+from kreinopt.estimators._layout import column_names, require_aligned, require_same_order, scoring_array
 from kreinopt.estimators._similarity import (
     Function,
     Precomputed,
@@ -22,8 +23,8 @@ from kreinopt.estimators._similarity import (
     similarity_of,
     take,
 )
-from kreinopt.estimators._targets import Targets
-from kreinopt.estimators._training import Training, prepare_dense, prepare_landmarks
+from kreinopt.estimators._targets import Targets, checked_weights
+from kreinopt.estimators._training import Training, _require_as_many, prepare_dense, prepare_landmarks
 from kreinopt.formulations import Formulation
 from kreinopt.solvers._backend import Backend, Settings
 from kreinopt.solvers._solution import warn_of
@@ -59,11 +60,20 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
     symmetrize: bool
     n_jobs: int | None
 
+    # A method that solves several statements for one binary task puts its own function here.
+    _fit_one: FitOne = staticmethod(fit_one)
+    _column_names: list[Any] | None = None
+
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments as they are, which is all that scikit-learn lets it do."""
-        vars(self).update(
-            {name: value for name, value in arguments.items() if name not in ("self", "__class__")}
-        )
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
+
+    def _forget(self) -> None:
+        """A fit that fails must not leave parts of an older model."""
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
 
     def _formulation(self) -> Formulation:
         raise NotImplementedError
@@ -91,6 +101,14 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         return labels_of(self.decision_function(X), self.classes_)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, for any type of label that `fit` takes."""
+        predicted, labels = self.predict(X), checked_labels(y)
+        _require_as_many(len(predicted), len(labels))
+        if isinstance(predicted[0], str) != isinstance(labels[0], str):
+            raise InputError(f"y holds {labels.tolist()[0]!r}, and the classes are {self.classes_.tolist()}.")
+        return float(np.average(predicted == labels, weights=checked_weights(sample_weight, len(labels))))
+
     def explain(self, problem: int = 0) -> str:
         """The statement of one binary problem as text, which solver took it and why, and its certificate."""
         check_is_fitted(self, "solutions_")
@@ -108,15 +126,10 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
     def _fit(
         self, formulation: Formulation, X: Any, y: Any, sample_weight: Any, data: Mapping[str, Any]
     ) -> Self:
-        vars(self).pop("coef_", None)  # a fit that fails must not leave half of an older model
+        self._forget()
         backend, settings = self._solver_settings()
-        check_formulation_input(formulation, data)
-        similarity = similarity_of(self.kernel, self.kernel_params)
-        X = self._samples(X, similarity, reset=True)
-        training = self._prepare(
-            formulation, similarity, X, Targets.of(y, sample_weight, self.class_weight, data)
-        )
-        fits = fit_all(formulation, training, backend, settings, self.n_jobs)
+        training, X = self._training(formulation, X, y, sample_weight, data)
+        fits = fit_all(formulation, training, backend, settings, self.n_jobs, self._fit_one)
 
         coef = np.stack([training.spread(fit.coef) for fit in fits])
         self.classes_ = training.targets.classes
@@ -126,10 +139,19 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
         self.support_ = np.flatnonzero(np.moveaxis(coef, 1, 0).reshape(coef.shape[1], -1).any(axis=1))
         self._keep_support(training, X)
         self.coef_ = coef
-        for k, solution in enumerate(self.solutions_):
-            place = f"For the class {self.classes_.tolist()[k]!r}: " if len(fits) > 1 else ""
+        for solution, place in zip(self.solutions_, training.targets.places(), strict=True):
             warn_of(solution, place, stacklevel=4)
         return self
+
+    def _training(
+        self, formulation: Formulation, X: Any, y: Any, sample_weight: Any, data: Mapping[str, Any]
+    ) -> tuple[Training, Any]:
+        """What the statements see, and X as the kernel takes it."""
+        check_formulation_input(formulation, data)
+        similarity = similarity_of(self.kernel, self.kernel_params)
+        X = self._samples(X, similarity, reset=True)
+        targets = Targets.of(y, sample_weight, self.class_weight, data)
+        return self._prepare(formulation, similarity, X, targets), X
 
     def _solver_settings(self) -> tuple[Backend | None, Settings]:
         return configure(self.solver, self.tol, self.max_iter, self.time_limit, self.solver_options)
@@ -137,6 +159,7 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
     def _prepare(
         self, formulation: Formulation, similarity: Similarity, X: Any, targets: Targets
     ) -> Training:
+        require_flag("symmetrize", self.symmetrize)
         n_landmarks = getattr(self, "n_landmarks", None)
         if n_landmarks is None:
             return prepare_dense(X, targets, similarity, formulation, symmetrize=self.symmetrize)
@@ -166,8 +189,13 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
             count(X)
             return X
         samples = similarity.samples(X)
-        if is_named and not sparse.issparse(samples):
-            require_finite(samples, "X")
+        if is_named:
+            _require_finite_features(samples)
+        if reset:
+            self._column_names = column_names(X)
+        require_same_order(column_names(X), self._column_names)
+        if reset and not is_named:
+            require_aligned(X)
         # A wrong shape of precomputed similarities has a better message of its own.
         has_names = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
         if reset or is_named or has_names:
@@ -183,6 +211,19 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(similarity, Precomputed) and len(block) != count(X):
             raise InputError(f"{what} has {len(block)} rows for {count(X)} samples.")
         return block
+
+
+def _require_finite_features(X: Any) -> None:
+    if not sparse.issparse(X):
+        require_finite(X, "X")
+    elif (bad := np.flatnonzero(~np.isfinite(X.data))).size:
+        row = np.searchsorted(X.indptr, bad[0], side="right") - 1
+        raise InputError(f"X contains NaN or infinity at row {row}, column {X.indices[bad[0]]}.")
+
+
+def require_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
 
 
 def check_formulation_input(formulation: Any, data: Mapping[str, Any]) -> None:

@@ -7,12 +7,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from kreinopt._checks import require_count
 from kreinopt.errors import InputError
 from kreinopt.estimators._askf import PooledSpectrum, askf_variant
+from kreinopt.estimators._kernel_classifier import with_sample_data
 from kreinopt.estimators._krein import krein_formulation
-from kreinopt.estimators._search import Candidate, Search, SearchAlongC, as_values
+from kreinopt.estimators._paths import Path, along_C
+from kreinopt.estimators._search import Candidate, Search, as_values
 from kreinopt.formulations import Formulation, KreinDual
 from kreinopt.solvers._backend import Backend
 from kreinopt.solvers._solve import DEFAULT_TOL
@@ -20,7 +23,7 @@ from kreinopt.solvers._solve import DEFAULT_TOL
 _CS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 
 
-class KreinSVCCV(SearchAlongC):
+class KreinSVCCV(Search):
     """`KreinSVC` with C, and if asked the spectrum treatment, chosen by cross-validation.
 
     Each fold is decomposed once, each statement is compiled once, and solves start warm along C.
@@ -70,6 +73,9 @@ class KreinSVCCV(SearchAlongC):
     @property
     def spectrum_(self) -> str:
         return self.best_params_["spectrum"]
+
+    def _path(self) -> Path:
+        return along_C
 
     def _candidates(self) -> list[Candidate]:
         Cs = self.Cs
@@ -125,7 +131,7 @@ class ASKFClassifierCV(Search, PooledSpectrum):
 
 
 class KernelClassifierCV(Search):
-    """`KernelClassifier` with the formulation's fields chosen by cross-validation, on one decomposition a fold.
+    """`KernelClassifier` with the formulation's fields chosen by cross-validation, decomposing once a fold.
 
     `param_grid` maps field names to lists of values, such as `{"C": [1, 10], "budget": [20, 80]}`.
     `cv` and `scoring` are as in GridSearchCV, and so are the `best_params_`, `best_score_` and
@@ -158,8 +164,13 @@ class KernelClassifierCV(Search):
         self._keep(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **sample_data: Any) -> Self:
-        """Search and refit. `groups` goes to the splitter, and `sample_data` to the formulation."""
+        """Search and refit. `groups` goes to the splitter, and what the formulation names goes to it."""
+        if "groups" in getattr(self.formulation, "sample_data", ()):
+            sample_data["groups"] = groups
         return self._search(X, y, sample_weight, groups, sample_data)
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        return with_sample_data(super().get_metadata_routing(), self.formulation)
 
     def _candidates(self) -> list[Candidate]:
         formulation = KreinDual() if self.formulation is None else self.formulation

@@ -1,6 +1,8 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+from sklearn.utils.metadata_routing import MetadataRequest
+
 from kreinopt.estimators._base import StatementClassifier
 from kreinopt.formulations import Formulation, KreinDual
 from kreinopt.solvers._backend import Backend
@@ -28,7 +30,7 @@ class KernelClassifier(StatementClassifier):
     Attributes
     ----------
     classes_ : the labels, sorted.
-    coef_, intercept_ : a row and a number for each binary problem. Scores are `K_test @ coef_.T + intercept_`.
+    coef_, intercept_ : a row and a number a binary problem. Scores are `K_test @ coef_.T + intercept_`.
     support_ : the training rows that have a coefficient other than zero.
     solutions_ : a `Solution` for each binary problem: one for two classes, and otherwise one a class.
     """
@@ -60,3 +62,13 @@ class KernelClassifier(StatementClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **sample_data: Any) -> Self:
         """Fit. `sample_data` are the per-sample arrays that the formulation names, by keyword."""
         return self._fit(self._formulation(), X, y, sample_weight, sample_data)
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        return with_sample_data(super().get_metadata_routing(), self.formulation)
+
+
+def with_sample_data(request: MetadataRequest, formulation: Formulation | None) -> MetadataRequest:
+    """Under scikit-learn's metadata routing, ask for the per-sample data that the formulation requires."""
+    for name in getattr(formulation, "sample_data", ()):
+        request.fit.add_request(param=name, alias=True)
+    return request

@@ -2,7 +2,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from kreinopt.errors import InputError
-from kreinopt.estimators._base import StatementClassifier
+from kreinopt.estimators._base import StatementClassifier, require_flag
 from kreinopt.formulations import ClipDual, Formulation, KreinDual, ShiftDual, SparseKreinDual, SquareDual
 from kreinopt.solvers._backend import Backend
 from kreinopt.solvers._solve import DEFAULT_TOL
@@ -13,6 +13,7 @@ _TREATMENTS = {"flip": KreinDual, "clip": ClipDual, "shift": ShiftDual, "square"
 def krein_formulation(C: Any, spectrum: Any, sparse: bool) -> Formulation:
     if not isinstance(spectrum, str) or spectrum not in _TREATMENTS:
         raise InputError(f"Unknown spectrum treatment {spectrum!r}. Choose from: {', '.join(_TREATMENTS)}.")
+    require_flag("sparse", sparse)
     if sparse and spectrum != "flip":
         raise InputError(f"sparse=True is the sparse form of the flipped spectrum, not of {spectrum!r}.")
     return (SparseKreinDual if sparse else _TREATMENTS[spectrum])(C=C)

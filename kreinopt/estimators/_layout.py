@@ -50,23 +50,51 @@ def training_array(X: Any, what: str, *, stack: bool) -> np.ndarray:
     if shape[0] != shape[1]:
         require_finite(values, what)
         raise InputError(
-            f"{what} must be square, with a row and a column for each training sample, and has shape {shape}. "
-            'If these are features and not similarities, name a kernel, such as kernel="rbf".'
+            f"{what} must be square, with a row and a column for each training sample, and has shape "
+            f'{shape}. If these are features and not similarities, name a kernel, such as kernel="rbf".'
         )
     return values
+
+
+def column_names(X: Any) -> list[Any] | None:
+    return _names(getattr(X, "columns", ()))
+
+
+def require_aligned(X: Any) -> None:
+    """Refuse a table whose rows and columns name the same samples in different orders."""
+    if (columns := column_names(X)) is not None:
+        require_same_order(columns, _names(getattr(X, "index", ())), "its rows")
+
+
+def require_same_order(columns: list[Any] | None, wanted: list[Any] | None, of: str = "those in fit") -> None:
+    """scikit-learn compares names only if they are text, and samples are often numbered."""
+    if columns is None or wanted is None or len(columns) != len(wanted) or set(columns) != set(wanted):
+        return
+    for i, (found, name) in enumerate(zip(columns, wanted, strict=True)):
+        if found != name:
+            raise InputError(
+                f"The columns of X must be in the same order as {of}, but column {i} is {found!r} "
+                f"where {name!r} belongs."
+            )
+
+
+def _names(axis: Any) -> list[Any] | None:
+    # A RangeIndex is what pandas gives a table that has no names.
+    return None if type(axis).__name__ == "RangeIndex" else list(axis) or None
 
 
 def scoring_array(X: Any, what: str, trailing: tuple[int, ...], owner: str) -> np.ndarray:
     """A block with a row for each test sample. `trailing` is the shape that a row must have."""
     values = _as_array(X, what)
+    require_finite(values, what)
     if values.shape[1:] != trailing and not (len(trailing) == 2 and (*values.shape[1:], 1) == trailing):
         wanted = ", ".join(map(str, trailing))
         count = (
             f"X has {values.shape[1]} features, but {owner} is expecting {trailing[0]} features as input. "
         )
         raise InputError(
-            f"{count if values.shape[1] != trailing[0] else ''}{what} must have shape (n_test, {wanted}), with a row "
-            f"for each test sample and a column for each training sample, and has shape {values.shape}."
+            f"{count if values.shape[1] != trailing[0] else ''}{what} must have shape (n_test, {wanted}), "
+            "with a row for each test sample and a column for each training sample, "
+            f"and has shape {values.shape}."
         )
-    require_finite(values, what)
     return values.reshape(len(values), *trailing)

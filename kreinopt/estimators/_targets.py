@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import column_or_1d, compute_class_weight
-from sklearn.utils.multiclass import type_of_target
 
-from kreinopt._checks import as_floats
+from kreinopt._checks import as_floats, require_finite, require_number
 from kreinopt.errors import InputError
+from kreinopt.estimators._labels import encode_labels
 from kreinopt.program import Task
 
 
@@ -26,57 +25,31 @@ class Targets:
 
     @classmethod
     def of(cls, y: Any, sample_weight: Any, class_weight: Any, data: Mapping[str, Any]) -> "Targets":
-        y = checked_labels(y)
-        classes, codes = np.unique(y, return_inverse=True)
+        classes, codes = encode_labels(y)
+        n = len(codes)
         if len(classes) < 2:
             found = f"one class only, {classes.tolist()[0]!r}" if len(classes) else "no label"
             raise InputError(f"A classifier needs at least two classes, and y holds {found}.")
-        weight = _checked_weights(sample_weight, len(y))
+        weight = checked_weights(sample_weight, n)
         _require_every_class(classes, codes, weight, "sample_weight")
-        try:
-            weight = weight * compute_class_weight(class_weight, classes=classes, y=y[weight > 0])[codes]
-        except ValueError as error:
-            raise InputError(
-                f"class_weight cannot be used with the classes {classes.tolist()}: {error}"
-            ) from error
-        if not np.all(np.isfinite(weight) & (weight >= 0)):
-            raise InputError(f"class_weight must be finite and not negative, and is {class_weight}.")
+        weight = weight * _class_factors(class_weight, classes.tolist(), codes[weight > 0])[codes]
         _require_every_class(classes, codes, weight, "class_weight")
         rows = np.flatnonzero(weight)
-        cut = {name: per_sample(name, values, len(y))[rows] for name, values in data.items()}
-        return cls(classes, len(y), rows, codes[rows], weight[rows], cut)
+        cut = {name: per_sample(name, values, n)[rows] for name, values in data.items()}
+        return cls(classes, n, rows, codes[rows], weight[rows], cut)
 
     def tasks(self, gram: Any) -> Iterator[Task]:
-        """One binary problem for two classes, where the second is +1. Otherwise each class against the rest."""
+        """One binary problem for two classes, the second being +1. Otherwise each class against the rest."""
         for positive in [1] if len(self.classes) == 2 else range(len(self.classes)):
             # Copies, so that a statement that writes into them cannot spoil the next.
             data = {name: values.copy() for name, values in self.data.items()}
             yield Task(gram, np.where(self.codes == positive, 1.0, -1.0), self.weight.copy(), data)
 
-
-def checked_labels(y: Any) -> np.ndarray:
-    if y is None:
-        raise InputError("This classifier requires y to be passed, but the target y is None.")
-    # NumPy would turn a list of text and numbers into text, NaN included.
-    mixed = isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1
-    try:
-        labels = column_or_1d(np.array(y, dtype=object) if mixed else y, warn=True)
-    except ValueError as error:
-        raise InputError(f"y must hold one label for each sample: {error}") from error
-    if labels.dtype.kind in "fO":
-        for row, label in enumerate(labels.tolist()):
-            if label is None or (label != label) is not False or label in (np.inf, -np.inf):
-                raise InputError(
-                    f"The label of sample {row} is missing: y contains {label} (NaN or infinity)."
-                )
-    if labels.dtype.kind == "O" and not all(isinstance(label, str) for label in labels):
-        try:
-            np.unique(labels)
-        except TypeError as error:
-            raise InputError(f"The labels must be of one type that can be sorted: {error}") from error
-    elif labels.dtype.kind == "f" and type_of_target(labels) == "continuous":
-        raise InputError("Unknown label type: continuous. y must hold classes, and it has fractions.")
-    return labels
+    def places(self) -> list[str]:
+        """How a message about each binary problem begins."""
+        if len(self.classes) == 2:
+            return [""]
+        return [f"For the class {label!r}: " for label in self.classes.tolist()]
 
 
 def per_sample(name: str, values: Any, n: int) -> np.ndarray:
@@ -85,10 +58,12 @@ def per_sample(name: str, values: Any, n: int) -> np.ndarray:
         raise InputError(
             f"{name} must have one entry for each of the {n} samples, and has shape {array.shape}."
         )
+    if array.dtype.kind == "f":
+        require_finite(array, name)
     return array
 
 
-def _checked_weights(sample_weight: Any, n: int) -> np.ndarray:
+def checked_weights(sample_weight: Any, n: int) -> np.ndarray:
     weight = as_floats(1.0 if sample_weight is None else sample_weight, "sample_weight").astype(np.float64)
     if weight.shape not in ((), (n,)):
         raise InputError(f"sample_weight must have shape ({n},), and has shape {weight.shape}.")
@@ -99,6 +74,22 @@ def _checked_weights(sample_weight: Any, n: int) -> np.ndarray:
             f"sample_weight must be finite and not negative, and is {weight[row]} for sample {row}."
         )
     return weight
+
+
+def _class_factors(class_weight: Any, classes: list[Any], codes: np.ndarray) -> np.ndarray:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return len(codes) / (len(classes) * np.bincount(codes))
+    if not isinstance(class_weight, Mapping):
+        raise InputError(f'class_weight must be a dict or "balanced", not {class_weight!r}.')
+    # A spare key is harmless where every class has one: a fold may lack a class.
+    unknown = [label for label in class_weight if label not in classes]
+    if unknown and not all(label in class_weight for label in classes):
+        raise InputError(f"class_weight names {unknown}, and the classes are {classes}.")
+    for label, factor in class_weight.items():
+        require_number(f"class_weight[{label!r}]", factor, zero=True)
+    return np.array([class_weight.get(label, 1.0) for label in classes], dtype=np.float64)
 
 
 def _require_every_class(classes: np.ndarray, codes: np.ndarray, weight: np.ndarray, cause: str) -> None:

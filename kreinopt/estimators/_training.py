@@ -22,7 +22,7 @@ _COMPUTED = "The kernel's matrix"
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """`similarity` has the caller's rows `columns` as its columns, and `matrix` is them against themselves."""
+    """`similarity` has the caller's rows `columns` as its columns. `matrix` is them against themselves."""
 
     gram: Gram | GramStack
     targets: Targets
@@ -34,9 +34,8 @@ class Training:
         """A statement's coefficients, as one for each of the caller's rows."""
         expected = (len(self.targets.rows), *self.matrix.shape[2:])
         if coef.shape != expected or not np.isfinite(coef).all():
-            raise FormulationError(
-                f"coef must be finite and of shape {expected}, and has shape {coef.shape}."
-            )
+            found = "NaN or infinity in it" if coef.shape == expected else f"shape {coef.shape}"
+            raise FormulationError(f"coef must be finite and of shape {expected}, and has {found}.")
         full = np.zeros((self.targets.n_samples, *expected[1:]))
         if isinstance(self.gram, LandmarkGram):
             full[self.columns] = self.gram.landmark_coefficients(coef)
@@ -49,13 +48,13 @@ def prepare_dense(
     X: Any, targets: Targets, similarity: Similarity, formulation: Formulation, *, symmetrize: bool
 ) -> Training:
     is_given, n = isinstance(similarity, Precomputed), targets.n_samples
-    # The kernel itself, and three more such arrays while it is decomposed. A stack sees to its own.
-    arrays = (not is_given) + 3 * (formulation.symmetric and not formulation.takes_stack)
     if not is_given:
         _require_as_many(count(X), n)
-    require_memory(arrays * 8 * n**2, f"A dense fit on {n:,} samples", LANDMARK_ADVICE)
+    require_dense_memory(n, similarity, formulation)
     similarity, matrix = similarity.fit(X)
     what = "The similarity matrix" if is_given else _COMPUTED
+    if not is_given:
+        _require_square(matrix, n)
     matrix = training_array(matrix, what, stack=formulation.takes_stack)
     _require_as_many(len(matrix), n)
     if formulation.takes_stack and matrix.ndim == 2:
@@ -75,9 +74,16 @@ def prepare_dense(
                 f"{place} looks like distances: its diagonal is zero and the rest is positive. "
                 "kreinopt.kernels.DoubleCenterer turns distances into similarities.",
                 DataWarning,
-                stacklevel=4,
+                stacklevel=6,
             )
     return Training(gram, targets, similarity, np.arange(n), matrix)
+
+
+def require_dense_memory(n: int, similarity: Similarity, formulation: Formulation) -> None:
+    # The kernel itself, and three more such arrays while it is decomposed. A stack sees to its own.
+    is_decomposed = formulation.symmetric and not formulation.takes_stack
+    arrays = (not isinstance(similarity, Precomputed)) + 3 * is_decomposed
+    require_memory(arrays * 8 * n**2, f"A dense fit on {n:,} samples", LANDMARK_ADVICE)
 
 
 def prepare_landmarks(
@@ -92,6 +98,7 @@ def prepare_landmarks(
     )
     columns = np.sort(check_random_state(random_state).choice(rows, size, replace=False))
     similarity, matrix = similarity.fit(take(X, columns))
+    _require_square(matrix, size)
     matrix = training_array(matrix, _COMPUTED, stack=False)
     among = Gram(_symmetrized(matrix, _COMPUTED) if symmetrize else matrix)
 
@@ -100,6 +107,15 @@ def prepare_landmarks(
         return scoring_array(similarity.block(take(X, rows[chunk])), what, (size,), "the kernel")
 
     return Training(LandmarkGram(among, to_landmarks, len(rows)), targets, similarity, columns, matrix)
+
+
+def _require_square(matrix: Any, n: int) -> None:
+    shape = getattr(matrix, "shape", ())  # a list is left to the checks of layout, and so is a stack
+    if np.isscalar(matrix) or (0 < len(shape) < 3 and shape != (n, n)):
+        raise InputError(
+            f"The kernel must give a ({n}, {n}) matrix for {n} training samples, and gave shape {shape}. "
+            "It takes two sequences of samples, not two samples."
+        )
 
 
 def _symmetrized(matrix: np.ndarray, what: str) -> np.ndarray:

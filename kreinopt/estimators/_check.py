@@ -1,0 +1,191 @@
+"""Tells the author of a formulation whether it is convex, who solves it, and whether they agree."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from kreinopt.errors import FormulationError, InputError, SolverError
+from kreinopt.estimators._binary import fit_one
+from kreinopt.estimators._kernel_classifier import KernelClassifier
+from kreinopt.formulations import Formulation
+from kreinopt.program import Alternation, Program, Task
+from kreinopt.solvers import Backend, Settings, Solution, Status, available_solvers
+from kreinopt.solvers._convex import ConvexSolver
+from kreinopt.solvers._registry import find_solver
+from kreinopt.solvers._solve import DEFAULT_TOL
+
+# Relative differences between objectives that count as agreement. Partial optima need not coincide.
+_AGREEMENT = {"global": 1e-4, "partial": 1e-2}
+# Objectives under this are compared as if they were this large, so that zeros can agree.
+_SMALLEST_OBJECTIVE = 1e-3
+_N_BUILT_IN = 60
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FormulationReport:
+    """What `check_formulation` found. Print it.
+
+    Attributes
+    ----------
+    convex : whether the statement, or each step of an alternation, is. None if it could not be built.
+    fault : why it cannot be fitted, naming the guilty term or constraint. None if it can.
+    auto : the solution of `solver="auto"`, whose `declined` says why it chose as it did.
+    solutions : by solver, for those that take the statement.
+    declined, failed : by solver, why it does not take the statement, or how it failed on it.
+    """
+
+    title: str
+    statement: str = ""
+    convex: bool | None = True
+    fault: str | None = None
+    auto: Solution | None = None
+    solutions: Mapping[str, Solution] = field(default_factory=dict)
+    declined: Mapping[str, str] = field(default_factory=dict)
+    failed: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def spread(self) -> float | None:
+        """The relative range of the certified objectives, if there are at least two."""
+        values = [s.objective for s in self.solutions.values() if s.status == Status.OPTIMAL]
+        if len(values) < 2:
+            return None
+        return float(np.ptp(values) / max(np.abs(values).max(), _SMALLEST_OBJECTIVE))
+
+    @property
+    def agree(self) -> bool | None:
+        """Whether `spread` is within 1e-4, or 1% for an alternation. None with nothing to compare."""
+        if self.auto is None or self.spread is None:
+            return None
+        return self.spread <= _AGREEMENT[self.auto.certificate.scope]
+
+    @property
+    def ok(self) -> bool:
+        """Whether "auto" certified a solution, and no two certified objectives disagree."""
+        return self.auto is not None and self.auto.status == Status.OPTIMAL and self.agree is not False
+
+    def __repr__(self) -> str:
+        return "\n\n".join(part for part in self._paragraphs() if part)
+
+    def _paragraphs(self) -> Iterator[str]:
+        yield self.title
+        yield self.statement
+        if self.auto is None:
+            verdict = {True: "Convex: yes. ", False: "Convex: no. ", None: ""}[self.convex]
+            yield f"{verdict}It cannot be fitted. {self.fault}"
+            return
+        is_alternation = self.auto.certificate.scope == "partial"
+        yield "Convex: in each step, so the optimum is partial." if is_alternation else "Convex: yes."
+        rows = {
+            name: f"{s.status:16} objective {s.objective:<14.8g} {s.compile_seconds + s.solve_seconds:.3f} s"
+            for name, s in self.solutions.items()
+        }
+        rows |= {name: f"{'declines':16} {reason}" for name, reason in self.declined.items()}
+        rows |= {name: f"{'failed':16} {reason}" for name, reason in self.failed.items()}
+        yield "\n".join(f"{name:10} {text}" for name, text in rows.items())
+        lines = [f'"auto" uses {self.auto.solver}: {self.auto.status}.']
+        lines += [f"Not {name}: {reason}." for name, reason in self.auto.declined.items()]
+        if self.spread is None:
+            lines.append("Fewer than two solvers were certified, so there is nothing to compare.")
+        else:
+            verb = "agree" if self.agree else "DISAGREE"
+            lines.append(f"The certified solvers {verb}: their objectives differ by {self.spread:.1e}.")
+        yield "\n".join(lines)
+        yield self.auto.caveat or ""
+
+
+def check_formulation(
+    formulation: Formulation,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    kernel: Any = "precomputed",
+    kernel_params: Mapping[str, Any] | None = None,
+    solvers: Sequence[str | Backend] | None = None,
+    tol: float = DEFAULT_TOL,
+    max_iter: int | None = None,
+    **sample_data: Any,
+) -> FormulationReport:
+    """Check a statement's convexity, run it on every solver that takes it, and compare the objectives.
+
+    With no `X` and `y` it uses 60 samples of an indefinite kernel (or a stack of three), and the values
+    1 and 2 for any per-sample data. With more than two classes it checks the first against the rest.
+    `solvers` are all that are available by default; general ones take minutes on thousands of samples.
+
+    A statement that is not convex, is infeasible or is malformed gives a report, not an error.
+    """
+    model = KernelClassifier(formulation, kernel, kernel_params=kernel_params, tol=tol, max_iter=max_iter)
+    _, settings = model._solver_settings()
+    backends = _backends(solvers)
+    source = "samples"
+    if X is None and y is None:
+        if kernel != "precomputed" or sample_weight is not None or sample_data:
+            raise InputError("A kernel, weights and per-sample data need the X and y that they belong to.")
+        X, y, sample_data = _built_in_problem(formulation)
+        source = "built-in samples" + "".join(f", with {name} made up of 1 and 2" for name in sample_data)
+    training, _ = model._training(formulation, X, y, sample_weight, sample_data)
+    targets = training.targets
+
+    def task() -> Task:
+        return next(targets.tasks(training.gram))
+
+    report = FormulationReport(title=f"{targets.places()[0]}{formulation!r} on {len(targets.rows)} {source}")
+    steps: list[ConvexSolver] = []
+    try:
+        for program in _programs(formulation.program(task()), steps, settings):
+            shown = [*(str(step.program) for step in steps), str(program)]
+            report = replace(report, statement="\n\nin turn with\n\n".join(shown))
+            steps.append(ConvexSolver(program))
+    except (FormulationError, SolverError) as error:
+        return replace(report, convex=False if "not convex" in str(error) else None, fault=str(error))
+    try:
+        fit = fit_one(formulation, task(), None, settings)
+        training.spread(fit.coef)
+    except (FormulationError, SolverError) as error:
+        return replace(report, convex="not convex" not in str(error), fault=str(error))
+
+    solutions, declined, failed = {}, {}, {}
+    for backend in backends:
+        reasons = (step.reason_to_decline(backend, settings) for step in steps)
+        if reason := next(filter(None, reasons), None):
+            declined[backend.name] = reason
+            continue
+        try:
+            solutions[backend.name] = fit_one(formulation, task(), backend, settings).solution
+        except (FormulationError, SolverError) as error:
+            failed[backend.name] = str(error)
+    return replace(report, auto=fit.solution, solutions=solutions, declined=declined, failed=failed)
+
+
+def _programs(statement: Any, steps: list[ConvexSolver], settings: Settings) -> Iterator[Program]:
+    """The statement, or an alternation's first round. The caller adds each one's solver to `steps`."""
+    if isinstance(statement, Program):
+        yield statement
+    elif isinstance(statement, Alternation):
+        state = dict(statement.start)
+        for step in statement.steps:
+            if steps:
+                state |= steps[-1].solve(None, settings).values
+            yield step(state)
+    else:
+        raise FormulationError(f"program must return a Program or an Alternation, not {statement!r}.")
+
+
+def _backends(solvers: Sequence[str | Backend] | None) -> list[Backend]:
+    if solvers is None:
+        return list(available_solvers().values())
+    listed = [solvers] if isinstance(solvers, str | Backend) else solvers
+    return [backend for backend in map(find_solver, listed) if backend is not None]
+
+
+def _built_in_problem(formulation: Any) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    """Two overlapping classes under tanh kernels, so that some multipliers are free and some at a bound."""
+    random = np.random.default_rng(0)
+    y = np.arange(_N_BUILT_IN) % 2
+    points = random.standard_normal((_N_BUILT_IN, 4)) + 0.8 * y[:, None]
+    stack = np.stack([np.tanh(gamma * (points @ points.T) - 0.5) for gamma in (0.5, 0.2, 1.0)], axis=-1)
+    made_up = 1.0 + (points[:, 0] > np.median(points[:, 0]))
+    X = stack if getattr(formulation, "takes_stack", False) else stack[:, :, 0]
+    return X, y, dict.fromkeys(getattr(formulation, "sample_data", ()), made_up)

@@ -1,0 +1,87 @@
+"""Labels of any type, as sorted classes and a code for each sample."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn.utils import column_or_1d
+
+from kreinopt.errors import InputError
+
+
+def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The classes and each sample's position among them. Labels with no order keep that of first sight."""
+    labels = checked_labels(y)
+    if labels.dtype.kind != "O":
+        return np.unique(labels, return_inverse=True)
+    try:
+        distinct = list(dict.fromkeys(labels))
+    except TypeError as error:
+        raise InputError(f"y must hold one hashable label for each sample: {error}") from error
+    with suppress(TypeError):
+        distinct = sorted(distinct)
+    position = {label: code for code, label in enumerate(distinct)}
+    return np.fromiter(distinct, object), np.array([position[label] for label in labels], int)
+
+
+def checked_labels(y: Any) -> np.ndarray:
+    """A vector of one kind of label, none of them missing."""
+    labels = _as_vector(y)
+    if np.ma.isMaskedArray(y):
+        _refuse_missing(np.ma.getmaskarray(y).ravel())
+    if labels.dtype.kind in "fOmM":
+        _refuse_missing(np.array([_is_missing(label) for label in labels.tolist()], bool))
+    if labels.dtype.kind == "O":
+        kinds = [_kind(label) for label in labels]
+        for row, kind in enumerate(kinds):
+            if kind is not kinds[0]:
+                raise InputError(
+                    f"The labels must be of one type, but sample 0 has {labels[0]!r} "
+                    f"and sample {row} has {labels[row]!r}."
+                )
+        if kinds and kinds[0] is float:  # scikit-learn's metrics refuse numbers that are held as objects
+            labels = np.array(labels.tolist())
+    if labels.dtype.kind == "f" and (fractions := np.flatnonzero(labels % 1)).size:
+        raise InputError(
+            f"Unknown label type: continuous. y must hold classes, and sample {fractions[0]} has "
+            f"{labels[fractions[0]]}. If these are classes, pass them as text."
+        )
+    return labels
+
+
+def _as_vector(y: Any) -> np.ndarray:
+    if y is None:
+        raise InputError("This classifier requires y to be passed, but the target y is None.")
+    if isinstance(y, list | tuple):
+        kinds = {_kind(label) for label in y}
+        # NumPy would make text of a mixture, NaN included, and a table of tuples.
+        if len(kinds) > 1 or kinds == {tuple}:
+            return np.fromiter(y, object)
+    elif getattr(y, "ndim", None) == 1 and not isinstance(y, np.ndarray):
+        return np.asarray(y)  # scikit-learn would make floats of pandas' nullable integers and booleans
+    try:
+        return column_or_1d(y, warn=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y must hold one label for each sample: {error}") from error
+
+
+def _kind(label: Any) -> type:
+    if type(label) in (bool, int, float) or isinstance(label, np.number | np.bool_):
+        return float
+    return str if isinstance(label, str) else type(label)
+
+
+def _is_missing(label: Any) -> bool:
+    if isinstance(label, float | np.floating):
+        return not np.isfinite(label)
+    # pandas' NA is neither equal nor unequal to itself: comparing gives NA again.
+    unequal = label != label
+    return label is None or unequal is True or (unequal is label and not isinstance(label, bool | np.bool_))
+
+
+def _refuse_missing(missing: np.ndarray) -> None:
+    if missing.any():
+        raise InputError(
+            f"The label of sample {missing.argmax()} is missing: y contains NaN, None or infinity "
+            f"({missing.sum()} such labels in all)."
+        )

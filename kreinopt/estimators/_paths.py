@@ -1,0 +1,46 @@
+"""Solves one binary task for each of several formulations, and starts each solve from the last."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+import cvxpy as cp
+from sklearn.base import clone
+
+from kreinopt.estimators._binary import BinaryFit
+from kreinopt.formulations import Formulation
+from kreinopt.program import Program, Task
+from kreinopt.solvers._backend import Backend, Settings
+from kreinopt.solvers._convex import ConvexSolver
+from kreinopt.solvers._solve import solve_quietly
+
+Path = Callable[[Sequence[Formulation], Task, Backend | None, Settings], Iterator[BinaryFit]]
+
+
+def one_by_one(
+    formulations: Sequence[Formulation], task: Task, backend: Backend | None, settings: Settings
+) -> Iterator[BinaryFit]:
+    start = None
+    for formulation in formulations:
+        statement = formulation.program(task)
+        if isinstance(statement, Program):
+            solver = ConvexSolver(statement, start)
+            yield BinaryFit.read(solver.solve(backend, settings), statement)
+            start = solver.point
+        else:  # where an alternation ends depends on where it starts, so it starts as a plain fit does
+            yield BinaryFit.read(*solve_quietly(statement, backend, settings))
+
+
+def along_C(
+    formulations: Sequence[Formulation], task: Task, backend: Backend | None, settings: Settings
+) -> Iterator[BinaryFit]:
+    """For statements known to be linear in C, which can then be a parameter of one compilation."""
+    for _, run in groupby(formulations, key=type):
+        alike = list(run)
+        values = [formulation.get_params()["C"] for formulation in alike]
+        C = cp.Parameter(nonneg=True, name="C", value=min(values))
+        program = clone(alike[0]).set_params(C=C).program(task)
+        solver, fits = ConvexSolver(program), {}
+        for value in sorted(set(values)):
+            C.value = value
+            fits[value] = BinaryFit.read(solver.solve(backend, settings), program)
+        yield from (fits[value] for value in values)
