@@ -7,10 +7,12 @@ import cvxpy as cp
 import numpy as np
 
 from kreinopt._checks import require_count
+from kreinopt._stack import Pool
 from kreinopt.formulations._base import SoftMargin
 from kreinopt.program import Multiplier, Program, Task
 
-_COLLAPSED = 1e-2
+_EMPTIED = 1e-2
+_POOR_FIT = 0.7
 
 
 class PooledDual(SoftMargin):
@@ -33,7 +35,7 @@ class PooledDual(SoftMargin):
         pool, y = task.gram.pool(self.n_components), task.y
         alpha = cp.Variable(len(y))
         v = cp.multiply(y, alpha)
-        u = pool.project(v)
+        u, balance = pool.project(v), y @ alpha == 0
 
         def learned() -> np.ndarray:
             return t if final_t is None else final_t(u.value)
@@ -44,18 +46,23 @@ class PooledDual(SoftMargin):
             constraints={
                 "alpha_lower": alpha >= 0,
                 "alpha_upper": alpha <= self.C * task.weight,
-                "label_balance": y @ alpha == 0,
+                "label_balance": balance,
             },
             coef=lambda: pool.extend(learned() * u.value),
             intercept=Multiplier("label_balance"),
             report={"t": learned, "u": u, "l": pool.values, "origin": pool.origins},
-            caveat=lambda: _collapse(learned(), np.abs(pool.values), u.value),
+            caveat=lambda: _collapse(pool, learned(), u.value, balance.dual_value, y),
         )
 
 
-def _collapse(t: np.ndarray, magnitudes: np.ndarray, u: Any) -> str | None:
+def _collapse(pool: Pool, t: np.ndarray, u: Any, b: Any, y: np.ndarray) -> str | None:
     """Minimising over t can empty the very directions that separate the classes."""
-    if t @ u**2 >= _COLLAPSED * (magnitudes @ u**2) * min(1.0, t.sum() / magnitudes.sum()) and t.any():
+    magnitudes = np.abs(pool.values)
+    emptied = t @ u**2 <= _EMPTIED * (magnitudes @ u**2) * min(1.0, t.sum() / magnitudes.sum())
+    # α overloads emptied directions even where the others still classify well, so look at the scores too.
+    scores = pool.vectors @ (t * u) + (0.0 if b is None else b)
+    balanced_accuracy = (np.mean(scores[y > 0] > 0) + np.mean(scores[y < 0] <= 0)) / 2
+    if not emptied or balanced_accuracy >= _POOR_FIT:
         return None
     return (
         "The learned spectrum has collapsed: it has almost no weight left on the directions that separate the "

@@ -54,11 +54,11 @@ class Judged:
 class Tangent:
     """Where to touch the objective from below. Any choice gives a true bound, and a good one a tight bound.
 
-    `smoothing` rounds off a norm's kink. If the quadratic part is ½‖Fx‖², it is touched at Fx = `image`:
+    `direction` is that of a norm's plane. If the quadratic part is ½‖Fx‖², it is touched at Fx = `image`:
     after a conversion to a cone, the multipliers tell that far more precisely than x does.
     """
 
-    smoothing: float = 0.0
+    direction: np.ndarray | None = None
     F: sparse.csr_array | None = None
     image: np.ndarray | None = None
 
@@ -92,7 +92,7 @@ def _sizes(form: Form, x: np.ndarray) -> np.ndarray:
 def _judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, tangent: Tangent) -> Judged:
     cones, magnitudes = form.cones, abs(form.A.plain)
     n_linear, lengths = cones.zero + cones.nonneg, curved_lengths(cones)
-    value, slope, shortfall = form.evaluate(x, tangent.smoothing)
+    value, slope, shortfall = form.evaluate(x, tangent.direction)
     if tangent.F is not None:
         offset = tangent.image - tangent.F @ x
         slope, shortfall = slope + tangent.F.T @ offset, shortfall + offset @ offset / 2

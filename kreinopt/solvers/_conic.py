@@ -37,7 +37,9 @@ class Spelling:
     converted: tuple[sparse.csr_array, slice] | None
 
     def tangent(self, y: np.ndarray) -> Tangent:
-        return Tangent() if self.converted is None else Tangent(0.0, self.converted[0], -y[self.converted[1]])
+        return (
+            Tangent() if self.converted is None else Tangent(None, self.converted[0], -y[self.converted[1]])
+        )
 
     def restrict(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return x[: self.n_columns], y[self.rows]

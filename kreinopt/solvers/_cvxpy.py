@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from importlib.metadata import packages_distributions, version
 
 import cvxpy as cp
 import numpy as np
@@ -37,6 +38,14 @@ class CvxpyBackend(Backend):
             raise InputError(f"cvxpy has no solver {solver!r} installed. It has: {', '.join(installed)}.")
         self.name, self._solver = name or solver.lower(), solver.upper()
         self._option_names = dict(option_names or {})
+
+    @property
+    def version(self) -> str:
+        """That of cvxpy, and of the package that is named like the solver if there is one."""
+        module = {"HIGHS": "highspy", "GUROBI": "gurobipy"}.get(self._solver, self._solver.lower())
+        return ", ".join(
+            f"{name} {version(name)}" for name in ("cvxpy", *packages_distributions().get(module, ()))
+        )
 
     def _decline(self, form: Form, settings: Settings) -> str | None:
         for limit in ("max_iter", "time_limit"):

@@ -79,10 +79,11 @@ class Form:
         np.maximum.at(reach, (rows, self.column_groups[plain.indices]), np.abs(plain.data))
         return reach
 
-    def evaluate(self, x: np.ndarray, smoothing: float = 0.0) -> tuple[float, np.ndarray, float]:
+    def evaluate(self, x: np.ndarray, direction: np.ndarray | None = None) -> tuple[float, np.ndarray, float]:
         """The objective less its constant, a slope, and how far the plane with that slope lies under it at x.
 
-        The plane is a lower bound everywhere. It touches, unless `smoothing` rounds off a norm's kink.
+        The plane is a lower bound everywhere. It touches at x, unless a `direction` a is given for the
+        one norm, whose plane is then aᵀMz with a cut to length 1 at most. That is how a kink is certified.
         """
         slope = self.P @ x
         value = float(x @ slope / 2 + self.q @ x)
@@ -93,11 +94,14 @@ class Form:
             value += term.weight * square
             slope += 2 * term.weight * half_gradient
         for term in self.norms:
-            square, half_gradient = term.at(x)
-            value += term.weight * np.sqrt(square)
-            if radius := max(np.sqrt(square), smoothing):
-                slope += term.weight / radius * half_gradient
-                shortfall += term.weight * (np.sqrt(square) - square / radius)
+            z = term.argument @ x + term.offset
+            length = np.sqrt(max(z @ (term.matrix @ z), 0.0))
+            a = z / (length or 1.0) if direction is None else direction
+            image = term.matrix @ a
+            image /= np.sqrt(max(a @ image, 1.0))
+            value += term.weight * length
+            slope += term.weight * term.argument.adjoint(image)
+            shortfall += term.weight * max(length - image @ z, 0.0)
         for quartic in self.quartics:
             z = quartic.argument @ x + quartic.offset
             value += float(quartic.weight @ z**4)

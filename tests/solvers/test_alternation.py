@@ -28,7 +28,7 @@ def test_the_objective_never_rises_and_is_the_papers(problem, parameters):
 
 
 @pytest.mark.parametrize("solver", ["native", "osqp"])
-@pytest.mark.parametrize("gamma", [0.05, 1, 20])
+@pytest.mark.parametrize("gamma", [0.05, 1, 1000])
 @pytest.mark.parametrize("kernels", ["indefinite", "identical", "definite"])
 def test_the_step_in_t_as_a_sequence_of_qps_matches_the_cone_on_ecos(make_problem, kernels, gamma, solver):
     problem = make_problem(40)
@@ -78,3 +78,12 @@ def test_running_out_of_rounds_is_not_optimal(problem, monkeypatch):
 def test_a_limit_in_a_step_is_not_optimal(problem):
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         assert solve(problem.state(ASKF()), max_iter=3).status == "iteration_limit"
+
+
+@pytest.mark.parametrize("beta", [0, 1])
+def test_an_optimum_on_the_kink_is_certified_with_nearly_equal_kernels(problem, beta):
+    squares = ((problem.X[:, None] - problem.X) ** 2).sum(axis=-1)
+    task = problem.task(np.stack([np.exp(-width * squares) for width in (0.05, 0.2, 1)], axis=-1))
+    solution = solve(ASKF(beta=beta, gamma=100).program(task), "native")
+    np.testing.assert_allclose(solution.values["t"], task.gram.pool().values, atol=1e-3)
+    assert solution.iterations < 50_000

@@ -1,0 +1,33 @@
+"""The benchmarks at a small size: both sides of each must solve the same problem. Nothing is timed here."""
+
+from problems.studies import fusion_speed, krein_speed, random_edits, scale_speed
+
+
+def test_krein_speed():
+    figures = krein_speed.main(quick=True)
+    differences = [
+        part["objectives differ by"] for part in figures.values() if "objectives differ by" in part
+    ]
+    assert len(differences) == 3
+    assert max(differences) < 1e-4
+    assert figures["search over 8 values of C"]["same choice"]
+
+
+def test_scale_speed():
+    figures = scale_speed.main(quick=True)
+    assert figures["low rank, tanh on checkers"]["equal predictions"] > 0.99
+    assert figures["LP-SVM, tanh on checkers"]["objectives differ by"] < 1e-6
+    assert figures["LP-SVM, full rank"]["objectives differ by"] < 1e-6
+    assert figures["landmarks"]["accuracy"] > figures["landmarks"]["majority"] + 0.3
+
+
+def test_fusion_speed(data_dir):
+    figures = fusion_speed.main(quick=True)
+    assert figures["mfeat"]["accuracy"] > figures["mfeat"]["majority"] + 0.3
+    assert figures["SR-MMP"]["AUC on the training rows"] > 0.6
+
+
+def test_random_edits():
+    counts = random_edits.main(quick=True)
+    assert counts["the same objective"] > 10
+    assert not counts["wrong"]
