@@ -1,5 +1,7 @@
 """The benchmarks at a small size: both sides of each must solve the same problem. Nothing is timed here."""
 
+import pytest
+
 from problems.studies import fusion_speed, krein_speed, random_edits, scale_speed
 
 
@@ -21,6 +23,7 @@ def test_scale_speed():
     assert figures["landmarks"]["accuracy"] > figures["landmarks"]["majority"] + 0.3
 
 
+@pytest.mark.filterwarnings("ignore:The learned spectrum")
 def test_fusion_speed(data_dir):
     figures = fusion_speed.main(quick=True)
     assert figures["mfeat"]["accuracy"] > figures["mfeat"]["majority"] + 0.3
