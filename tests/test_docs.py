@@ -11,7 +11,7 @@ import pytest
 from kreinopt.solvers import _registry
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "problems" / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", *ROOT.glob("problems/*.md"), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page):

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from kreinopt._jit import compiled
 from kreinopt.errors import InputError
 from kreinopt.kernels._path_graphs import Topology
 
@@ -137,7 +137,7 @@ def _path_tree(topology: Topology, max_length: int, max_paths: int) -> np.ndarra
         capacity *= 4
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _grow_tree(
     first_node: np.ndarray,
     first_arc: np.ndarray,

@@ -18,12 +18,14 @@ LANES = 8
 UNDERFLOW = 700.0
 
 # numba's annotations know neither its private options nor how an intrinsic is called.
+from kreinopt import _jit
+
 njit: Any = numba.njit
 intrinsic: Any = extending.intrinsic
 
 # These loops allocate nothing, and counting references to their arrays would cost more than their work.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-compiled = njit(cache=True, **_OPTIONS)
+compiled = _jit.compiled(**_OPTIONS)
 internal = njit(no_cpython_wrapper=True, **_OPTIONS)
 inlined = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 

@@ -1,10 +1,11 @@
 """The native solver's compiled inner loops."""
 
 import numpy as np
-from numba import njit
+
+from kreinopt._jit import compiled
 
 # Reordering sums lets the loops use vector instructions. Infinite bounds rule out the other liberties.
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+_compiled = compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
 
 _FLAT = 1e-12
 # An arg-max vectorises as the maximum of integers that hold a value in their high bits and its index below.
