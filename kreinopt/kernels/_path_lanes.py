@@ -14,12 +14,12 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
+from kreinopt import _jit
+
 LANES = 8
 UNDERFLOW = 700.0
 
 # numba's annotations know neither its private options nor how an intrinsic is called.
-from kreinopt import _jit
-
 njit: Any = numba.njit
 intrinsic: Any = extending.intrinsic
 
