@@ -1,5 +1,6 @@
 """Runs jobs on a Dask cluster. Each thread of a Dask worker drives a fork server, as a local study does."""
 
+import logging
 import threading
 import time
 import warnings
@@ -71,8 +72,6 @@ def dask_executor(address: str, threads: int, versions: dict[str, str]) -> Itera
     client, study = _connect(address), uuid4().hex
 
     def execute(jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
-        from distributed import wait
-
         waiting, staffed = iter(jobs), time.monotonic()
         running: dict[Any, Job] = {}
         while True:
@@ -90,8 +89,9 @@ def dask_executor(address: str, threads: int, versions: dict[str, str]) -> Itera
                     running[client.submit(_run_on_worker, study, job, threads, versions, pure=False)] = job
             if not running:
                 return
-            with suppress(TimeoutError):
-                wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
+            look_again = time.monotonic() + 1
+            while not any(future.done() for future in running) and time.monotonic() < look_again:
+                time.sleep(0.02)
             for future in [future for future in running if future.done()]:
                 yield running.pop(future), _outcome(future)
 
@@ -112,8 +112,12 @@ def dask_executor(address: str, threads: int, versions: dict[str, str]) -> Itera
     finally:
         with suppress(Exception):  # the cluster may be gone
             client.run(_end_on_worker, study, on_error="ignore", callback_timeout=3)
+        # Closing a client that is trying to reconnect logs a long traceback.
+        logger, quiet = logging.getLogger("distributed.client"), lambda record: False
+        logger.addFilter(quiet)
         with suppress(TimeoutError):
             client.close(timeout=3)
+        logger.removeFilter(quiet)
 
 
 def _outcome(future: Any) -> Outcome:

@@ -1,11 +1,13 @@
 """A digest of an object and of the user's code behind it, the same in every process."""
 
 import copyreg
+import dis
 import hashlib
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -97,9 +99,12 @@ class _Walk:
 
     def _function_parts(self, function: FunctionType) -> Iterator[Any]:
         yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
-        names = sorted(_names(function.__code__))
-        used = [cell.cell_contents for cell in function.__closure__ or ()]
-        used += [function.__globals__[name] for name in names if name in function.__globals__]
+        loads = sorted(_loads(function.__code__))
+        names, scope = [name for name, _ in loads], function.__globals__
+        used = [scope[name] for name, is_global in loads if is_global and name in scope]
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # not assigned yet
+                used.append(cell.cell_contents)
         followed = set()
         for value in used:
             yield value
@@ -128,8 +133,11 @@ def _class_parts(cls: type) -> Iterator[Any]:
             yield name, member
 
 
-def _names(code: CodeType) -> set[str]:
-    return set(code.co_names).union(*(_names(c) for c in code.co_consts if isinstance(c, CodeType)))
+def _loads(code: CodeType) -> set[tuple[str, bool]]:
+    """Each name that the code uses, and whether as a global: `task.y` does not read a notebook's `y`."""
+    steps = (step for step in dis.get_instructions(code) if step.opcode in dis.hasname)
+    own = {(step.argval, step.opname in ("LOAD_GLOBAL", "LOAD_NAME")) for step in steps}
+    return own.union(*(_loads(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 
 def _version(module: str | None) -> str:

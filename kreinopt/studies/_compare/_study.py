@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 from kreinopt._checks import require_count, require_number
 from kreinopt.errors import FormulationError, InputError, SolverError
-from kreinopt.formulations import Formulation
+from kreinopt.formulations import ASKF, Formulation
 from kreinopt.solvers import available_solvers
 from kreinopt.studies._compare import _entries
 from kreinopt.studies._compare._dask import dask_executor
@@ -128,10 +128,11 @@ class SolverStudy:
     def built_in(cls) -> Self:
         """The three methods on every solver, in about two minutes and with no download."""
         return cls(
-            ["krein", "lp", "askf"],
-            ["checkers", "digits"],
-            sizes=[50, 150, 450],
-            presets=["low", "high"],
+            # At the default gamma, ASKF needs several times as many rounds.
+            {"krein": "krein", "lp": "lp", "askf": ASKF(gamma=10.0)},
+            ["apple_banana", "digits"],
+            sizes=[60, 200, 600],
+            presets=["low", "medium"],
             deadline=2.0,
             name="Built-in solver comparison",
         )

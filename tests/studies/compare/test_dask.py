@@ -1,0 +1,139 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+import joblib
+import numpy as np
+import psutil
+import pytest
+
+from kreinopt import KernelClassifier
+from kreinopt.datasets import load_digit_graphs
+from kreinopt.errors import InputError, MissingExtraError, SolverError
+from kreinopt.formulations import KreinDual
+from kreinopt.kernels import BagOfPaths, path_kernel_grid
+from kreinopt.solvers import Backend, available_solvers
+from kreinopt.studies import SolverStudy
+from kreinopt.studies._compare import _dask
+
+distributed = pytest.importorskip("distributed")
+
+WORKER = """
+import asyncio, sys
+from distributed import Worker
+async def work():
+    async with Worker(sys.argv[1], host="127.0.0.1", nthreads=1, dashboard_address="127.0.0.1:0") as worker:
+        await worker.finished()
+asyncio.run(work())
+"""
+
+
+def scheduler():
+    """It has no dashboard, and Dask's health endpoint stays on loopback."""
+    options = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    return distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", protocol="tcp", dashboard_address=None, scheduler_kwargs=options
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with ExitStack() as stack:
+        address = stack.enter_context(scheduler()).scheduler_address
+        workers = [subprocess.Popen([sys.executable, "-c", WORKER, address]) for _ in range(2)]
+        for worker in workers:
+            stack.callback(worker.wait)
+            stack.callback(worker.kill)
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=300)
+        yield address, workers
+
+
+def test_one_vs_rest_runs_on_the_workers(cluster):
+    class Signed(KreinDual):
+        def program(self, task):
+            return super().program(task).replace(report={"pid": float(psutil.Process().pid)})
+
+    address, workers = cluster
+    X, y = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 4
+    K = np.tanh(X @ X.T - 1)
+    with distributed.Client(address), joblib.parallel_config(backend="dask"):
+        model = KernelClassifier(Signed(), n_jobs=2).fit(K, y)
+    assert {int(s.values["pid"]) for s in model.solutions_[1:]} <= {worker.pid for worker in workers}
+    assert np.allclose(model.coef_, KernelClassifier(KreinDual()).fit(K, y).coef_)
+
+
+def test_a_kernel_grid_runs_on_the_workers(cluster):
+    graphs, _ = load_digit_graphs(300)
+    settings = {"node_attrs": "position", "max_length": 1}
+    with (
+        distributed.Client(cluster[0]) as client,
+        joblib.parallel_config(backend="dask"),
+        distributed.get_task_stream(client) as tasks,
+    ):
+        grid = path_kernel_grid(BagOfPaths(**settings, n_jobs=2), graphs, node_sigmas=[1.0, 2.0])
+    assert tasks.data
+    assert np.allclose(grid[1][1], BagOfPaths(**settings, node_sigma=2.0).fit_transform(graphs))
+
+
+def test_a_worker_killed_in_a_run_costs_no_row(cluster, tmp_path):
+    address, workers = cluster
+    fuse, store = tmp_path / "fuse", tmp_path / "store.sqlite"
+
+    class Own(Backend):
+        name = "own"
+
+        def solve(self, problem, settings, start):
+            dask_worker = psutil.Process().parent().parent()
+            if dask_worker.pid == victim and len(problem.q) > 12 and fuse.exists():
+                dask_worker.kill()
+                time.sleep(60)
+            answer = available_solvers()["clarabel"].solve(problem, settings, start)
+            return replace(answer, options={"worker": dask_worker.pid})
+
+    def light_the_fuse(done, total):
+        counts.append(done)
+        if done == 1:
+            fuse.touch()
+
+    victim, counts = workers[0].pid, []
+    study = SolverStudy("krein", "checkers", Own(), sizes=20, repeats=12)
+    frame = study.run(store, scheduler=address, progress=light_the_fuse).to_frame()
+    assert workers[0].wait(10) == -9
+    assert counts == list(range(13)) and list(frame["repeat"]) == list(range(12))
+    assert set(frame.status) == {"optimal"} and {"worker": workers[1].pid} in list(frame.options)
+    with closing(sqlite3.connect(store)) as connection:
+        assert connection.execute("SELECT count(*) FROM runs").fetchone() == (12,)
+    assert not [
+        child for child in psutil.Process(workers[1].pid).children() if "_server" in str(child.cmdline())
+    ]
+
+
+@pytest.fixture
+def study():
+    return SolverStudy("krein", "checkers", "native", sizes=20)
+
+
+def test_an_unreachable_scheduler(study, closed_port, tmp_path, monkeypatch):
+    monkeypatch.setattr(_dask, "CONNECT_SECONDS", 0.3)
+    with pytest.raises(InputError, match=f"No Dask scheduler answers at tcp://127.0.0.1:{closed_port}"):
+        study.run(tmp_path / "store", scheduler=f"tcp://127.0.0.1:{closed_port}")
+    with pytest.raises(InputError, match="must be an address"):
+        study.run(tmp_path / "store", scheduler="")
+
+
+def test_a_scheduler_without_workers(study, tmp_path, monkeypatch):
+    monkeypatch.setattr(_dask, "PATIENCE_SECONDS", 0.2)
+    with scheduler() as empty, pytest.raises(SolverError, match="has had no worker"):
+        study.run(tmp_path / "store", scheduler=empty.scheduler_address)
+
+
+def test_without_the_extra(study, closed_port, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(MissingExtraError, match="dask"):
+        study.run(tmp_path / "store", scheduler=f"tcp://127.0.0.1:{closed_port}")

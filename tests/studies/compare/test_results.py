@@ -1,0 +1,158 @@
+"""Verdicts, exports and the report, on rows whose figures can be worked out by hand."""
+
+import csv
+import re
+import shutil
+import subprocess
+from base64 import b64decode
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from kreinopt.errors import InputError
+from kreinopt.studies import StudyResults
+from kreinopt.studies._compare._analysis import cases_of, profile_ratios
+
+SCRIPT = "<script>document.title='ran'</script>"
+FORMULA = r"=1+$\x{$ _a|b%"
+
+
+def row(problem, solver, seconds=None, *, status="optimal", predictions=(0, 1, 1, 0), **others):
+    known = {"problem": problem, "formulation": "f", "data": "d", "n": 10, "solver": solver, "tol": 1e-5}
+    known |= {"repeat": 0, "deadline": 9.99, "threads": 1, "status": status, "baseline": 0.5}
+    known |= {"versions": {"kreinopt": "1"}, "solver_version": "2", "processor": "p", "finished": "2025"}
+    if seconds is None:
+        return known | {"reason": SCRIPT} | others
+    times = {"compile_seconds": seconds / 4, "solve_seconds": 3 * seconds / 4, "decompose_seconds": 5.0}
+    scores = {"objective": -2.0, "accuracy": 0.75, "support": 3, "peak_mb": 1.0}
+    return known | times | scores | {"predictions": np.array(predictions, "<u2").tobytes()} | others
+
+
+def results(*rows, planned=None, name="study"):
+    return StudyResults(name, list(rows), planned or len(rows))
+
+
+def test_means_profiles_and_the_verdict():
+    study = results(
+        row("p", "a", 0.09),
+        row("q", "a", status="timeout"),
+        row("p", "b", 0.99),
+        row("q", "b", 3.99),
+        row("r", "a", 0.001),  # b has not tried it
+    )
+    means = study.to_frame("means").set_index("solver")
+    assert means.seconds.to_dict() == pytest.approx({"a": 0.99, "b": 1.99})
+    assert list(profile_ratios(cases_of(study.to_frame()))) == pytest.approx([1, np.inf, 11, 1])
+    (verdict,) = study.to_frame("summary").itertuples()
+    assert (verdict.solver, verdict.solved, verdict.next_solver, verdict.next_solved) == ("b", 2, "a", 1)
+
+
+def test_repeats_give_their_median_and_must_all_be_certified():
+    steady = [row("p", "a", seconds, repeat=i) for i, seconds in enumerate([1, 2, 9])]
+    shaky = [row("p", "b", 0.1), row("p", "b", 0.1, repeat=1, status="inaccurate")]
+    assert list(results(*steady, *shaky).to_frame("means").seconds) == pytest.approx([2, 9.99])
+
+
+def test_the_reference_is_certified_and_from_the_tightest_tolerance():
+    frame = results(
+        row("p", "loose", 1, tol=1e-3, objective=-2.2, predictions=(0, 1, 1, 1)),
+        row("p", "wrong", 1, status="inaccurate", objective=-3.0, predictions=(1, 0, 0, 1)),
+        row("p", "near", 1, objective=-1.9),
+        row("p", "best", 1),
+        row("q", "alone", 1, status="inaccurate"),
+    ).to_frame()
+    assert list(frame.objective_error) == pytest.approx([0.1, 0.5, 0.05, 0, np.nan], nan_ok=True)
+    assert list(frame.agreement) == pytest.approx([0.75, 0, 1, 1, np.nan], nan_ok=True)
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    rows = [row("p", FORMULA, 0.5), row("p", "_核", 1.0), row("p", SCRIPT, status="crashed", processor="q")]
+    return results(*({**r, "formulation": SCRIPT, "data": "[x]"} for r in rows), planned=4, name=SCRIPT)
+
+
+def test_names_stay_text_in_tables(awkward, tmp_path):
+    for suffix in ("csv", "md", "tex"):
+        awkward.export(tmp_path / f"runs.{suffix}")
+    with (tmp_path / "runs.csv").open(encoding="utf-8") as file:
+        first, _, last = csv.DictReader(file)
+    assert (first["solver"], first["seconds"], last["seconds"]) == (f"'{FORMULA}", "0.5", "")
+    assert first["versions"] == '{"kreinopt": "1"}'
+    markdown = (tmp_path / "runs.md").read_text(encoding="utf-8")
+    assert r"| =1+\$\\x{\$ \_a\|b% |" in markdown and r"\<script\>" in markdown
+    latex = (tmp_path / "runs.tex").read_text(encoding="utf-8")
+    assert r"& {[}x{]} & 10 &  & =1+\$\textbackslash{}x\{\$ \_a\textbar{}b\% &" in latex
+    with pytest.raises(InputError, match=r"ends in \.csv"):
+        awkward.export(tmp_path / "runs.xlsx")
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture(scope="module")
+def report(awkward, tmp_path_factory):
+    awkward.save_report(path := tmp_path_factory.mktemp("report") / "report.html")
+    return path
+
+
+def test_the_report_is_one_file_and_names_stay_text(report):
+    page = Page(report.read_text(encoding="utf-8"))
+    assert "script" not in dict(page.tags)
+    for words in (SCRIPT, f"{FORMULA} 500 ms", "next: _核, 2.0 ×", "3 of 4 runs", "different processors"):
+        assert words in page.text
+    links = [
+        value for _, attributes in page.tags for key, value in attributes.items() if key in ("src", "href")
+    ]
+    pictures = [link for link in links if not link.startswith("#")]
+    assert len(pictures) == 3
+    for picture in pictures:
+        svg = ElementTree.fromstring(b64decode(picture.removeprefix("data:image/svg+xml;base64,")))
+        assert {FORMULA, "_核"} <= set(svg.itertext())
+
+
+def test_the_report_in_a_browser(report, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    if browser is None:
+        pytest.skip("Chromium is not installed")
+    # The report forbids scripts, so a page around it does the measuring.
+    (probe := tmp_path / "probe.html").write_text(f"""<iframe src="{report.as_uri()}" width="380" onload="
+        const page = this.contentDocument, root = page.documentElement;
+        const drawn = [...page.images].filter(image => image.naturalWidth > 300).length;
+        this.after(`drawn=${{drawn}} overflow=${{root.scrollWidth - root.clientWidth}} ${{page.title}}`)
+    "></iframe>""")
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--allow-file-access-from-files",
+        f"--user-data-dir={tmp_path}/profile",
+    ]
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    command = [browser, *flags, *offline, "--dump-dom", probe.as_uri()]
+    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    assert f"drawn=3 overflow=0 {SCRIPT}" in Page(shown).text
+
+
+def test_figures_for_a_paper(tmp_path):
+    paths = results(row("p", "a", status="timeout"), row("p", "b", status="declined")).save_figures(tmp_path)
+    assert [path.read_bytes()[:5] for path in paths] == [b"%PDF-"] * 3
+
+
+def test_a_study_with_no_row_yet(tmp_path):
+    empty = results(planned=5)
+    empty.save_report(tmp_path / "report.html")
+    assert re.search("0 of 5 runs", (tmp_path / "report.html").read_text())
+    assert all(empty.to_frame(table).empty for table in ("runs", "summary", "means"))
+    with pytest.raises(InputError, match="nothing to draw"):
+        empty.save_figures(tmp_path)

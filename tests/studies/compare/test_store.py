@@ -1,0 +1,106 @@
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from kreinopt.errors import InputError
+from kreinopt.studies import SolverStudy, StudyResults
+from kreinopt.studies._compare._store import open_store
+
+
+def execute(path, sql):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(sql)
+
+
+def test_a_store_of_version_1_is_read_and_unchanged(old_store):
+    before = old_store.read_bytes()
+    results = StudyResults.read(old_store)
+    frame = results.to_frame()
+    assert (results.name, results.planned) == ("Version 1", 8)
+    assert frame.status.value_counts().to_dict() == {"optimal": 7, "declined": 1}
+    assert frame.objective[0] == pytest.approx(-11.237330736455359)
+    assert frame.agreement.dropna().tolist() == [1] * 7
+    assert old_store.read_bytes() == before
+
+
+def foreign(path):
+    path.unlink()
+    execute(path, "PRAGMA journal_mode = WAL; CREATE TABLE runs (a)")
+
+
+def rewrite(change):
+    return lambda path: path.write_bytes(change(path.read_bytes()))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (rewrite(lambda _: b"a,b\n1,2\n"), "not a store"),
+        (foreign, "not a store"),
+        (lambda path: execute(path, "PRAGMA user_version = 2"), "format version 2.*upgrade"),
+        (lambda path: execute(path, "DROP TABLE studies"), "damaged"),
+        (rewrite(lambda data: data[: len(data) // 2]), "damaged"),
+        (rewrite(lambda data: data[:4096] + b"\xff" * 4096 + data[8192:]), "damaged"),
+        (rewrite(lambda data: data.replace(b'"optimal"', b'"optima\xff"', 1)), "checksum"),
+        (rewrite(lambda data: data.replace(b"CREATE TABLE runs", b"CREATE TAB\xff\xff runs")), "damaged"),
+    ],
+)
+def test_an_unusable_file_is_refused_and_left_untouched(old_store, spoil, words):
+    spoil(old_store)
+    before = old_store.read_bytes()
+    for use in (StudyResults.read, SolverStudy("krein", "checkers", "native", sizes=9).run):
+        with pytest.raises(InputError, match=words):
+            use(old_store)
+    assert old_store.read_bytes() == before
+    assert list(old_store.parent.iterdir()) == [old_store]
+
+
+def test_reading_what_is_not_there(old_store, tmp_path):
+    with pytest.raises(InputError, match="No such file"):
+        StudyResults.read(tmp_path / "none.sqlite")
+    with pytest.raises(InputError, match="Is a directory"):
+        StudyResults.read(tmp_path)
+    with pytest.raises(InputError, match=r"named 'other'\. It has: Version 1"):
+        StudyResults.read(old_store, name="other")
+    assert list(tmp_path.iterdir()) == [old_store]
+
+
+WRITER = """
+import sys
+from kreinopt.studies._compare._store import open_store
+print(flush=True)
+sys.stdin.read()
+with open_store(sys.argv[1], create=True) as store:
+    for i in range(60):
+        store.add(f"shared {i}", {"by": sys.argv[2]})
+        store.add(f"{sys.argv[2]} {i}", {"by": sys.argv[2]})
+"""
+
+
+def test_processes_that_make_and_write_one_store_at_once(tmp_path):
+    path, pipes = tmp_path / "store.sqlite", {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, path, name], **pipes) for name in "abc"]
+    for writer in writers:
+        writer.stdout.readline()
+    for writer in writers:
+        writer.stdin.close()
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    with open_store(path, create=False) as store:
+        assert len(store.rows([f"{name} {i}" for name in ("shared", *"abc") for i in range(60)])) == 240
+
+
+def test_a_write_that_was_killed_half_way_is_rolled_back(old_store):
+    before = StudyResults.read(old_store).to_frame()
+    dying = """
+import os, sqlite3, sys
+connection = sqlite3.connect(sys.argv[1])
+connection.execute("PRAGMA cache_size = 1")
+connection.execute("UPDATE runs SET record = zeroblob(100000)")
+os._exit(0)
+"""
+    subprocess.run([sys.executable, "-c", dying, old_store], check=True)
+    assert old_store.with_name("store.sqlite-journal").exists()
+    assert StudyResults.read(old_store).to_frame().equals(before)
