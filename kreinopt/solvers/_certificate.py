@@ -127,5 +127,6 @@ def _judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, tangent: Tangen
 
     costs = form.largest_by_variable(form.q)
     smallest_objective = _FLOOR * (costs[costs > 0].min(initial=1.0) if costs.any() else _FLOOR)
-    gap /= max(abs(value), smallest_objective)
+    # A constant in the objective must not make the gap look small. If it cancels the rest, digits run out.
+    gap /= max(min(abs(value), abs(value + form.constant)), _FLOOR * abs(value), smallest_objective)
     return Judged(x, y, reduced_cost, Certificate(float(primal) + 0.0, float(dual), float(gap), tol))

@@ -1,7 +1,8 @@
 """From a statement to its `Form`, and from a solution of the form back to the statement's variables."""
 
 import warnings
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cvxpy as cp
@@ -16,7 +17,7 @@ from kreinopt.errors import FormulationError, InfeasibleError
 from kreinopt.program import Program
 from kreinopt.solvers._cones import Cones
 from kreinopt.solvers._form import Bounds, Form, MatrixTerm, PowerTerm
-from kreinopt.solvers._lifting import Skeleton
+from kreinopt.solvers._lifting import Lifted, Skeleton
 from kreinopt.solvers._linear_map import DenseBlock, LinearMap
 
 
@@ -46,6 +47,73 @@ class _Reader(ConicSolver):
         raise NotImplementedError
 
 
+@dataclass(frozen=True, eq=False)
+class _Arrays:
+    """cvxpy's min ½ xᵀPx + qᵀx + constant, Ax + s = b, with the dense products put back.
+
+    The placeholders' columns are gone, and the probes' rows are still there.
+    """
+
+    P: sparse.csr_array
+    q: np.ndarray
+    constant: float
+    A: LinearMap
+    b: np.ndarray
+    cones: Cones
+    columns: np.ndarray
+    column_starts: np.ndarray
+    constraint_of_row: np.ndarray
+    rows_of: dict[Lifted, np.ndarray]
+    weight_of: dict[Lifted, np.ndarray]
+
+    @classmethod
+    def of(cls, data: dict[str, Any], constant: float, lifted: list[Lifted]) -> "_Arrays":
+        stuffed, dims = data[keys.PARAM_PROB], data[ConicSolver.DIMS]
+        A, b, q = sparse.csr_array(data[keys.A]), data[keys.B].copy(), data[keys.C]
+        A.eliminate_zeros()
+        if not (np.isfinite(A.data).all() and np.isfinite(q).all()) or np.isnan(b).any():
+            raise FormulationError("The statement holds NaN or infinity among its coefficients.")
+        ids = np.repeat([c.id for c in stuffed.constraints], [c.size for c in stuffed.constraints])
+        rows_of = {part: np.flatnonzero(ids == part.probe.id) for part in lifted}
+        columns_of = {
+            p: stuffed.var_id_to_col[p.placeholder.id] + np.arange(p.placeholder.size) for p in lifted
+        }
+        columns = _others(len(q), columns_of.values())
+
+        plain, linear, blocks = A[:, columns], q[columns], []
+        for part in lifted:
+            if part.kind == "product":  # its placeholder stands for matrix @ (E x + e)
+                E, e = plain[rows_of[part]], -b[rows_of[part]]
+                left, cost = A[:, columns_of[part]], q[columns_of[part]]
+                blocks.append(DenseBlock(left, part.matrix, E))
+                if cost.any():
+                    linear += E.T @ (part.matrix.T @ cost)
+                if e.any():
+                    b -= left @ (part.matrix @ e)
+                    constant += float(cost @ (part.matrix @ e))
+        P = sparse.csr_array(data.get(keys.P, (len(q), len(q))))[columns][:, columns]
+        P.eliminate_zeros()
+        starts = np.array(sorted(stuffed.var_id_to_col.values()))
+        return cls(
+            P=P,
+            q=linear,
+            constant=constant,
+            A=LinearMap(plain, tuple(blocks)),
+            b=b,
+            cones=Cones(dims.zero, dims.nonneg, tuple(dims.soc), tuple(dims.psd), dims.exp, tuple(dims.p3d)),
+            columns=columns,
+            column_starts=np.searchsorted(columns, starts[np.isin(starts, columns)]),
+            constraint_of_row=ids,
+            rows_of=rows_of,
+            weight_of={part: q[columns_of[part]] for part in lifted},
+        )
+
+    def cones_of(self, rows: np.ndarray) -> Cones:
+        """The cones of these rows, which leave out linear ones only."""
+        n_equal, n_linear = np.searchsorted(rows, [self.cones.zero, self.cones.zero + self.cones.nonneg])
+        return replace(self.cones, zero=int(n_equal), nonneg=int(n_linear - n_equal))
+
+
 class Compiled:
     """One compilation of a checked program. `form` can be read again after a `cp.Parameter` has changed."""
 
@@ -60,138 +128,87 @@ class Compiled:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "You are solving a parameterized problem that is not DPP")
                 data, self._chain, self._inverse = self._skeleton.problem.get_problem_data(self._reader)
-        except (cp.SolverError, cp.DCPError, cp.error.ParameterError, ValueError) as error:
+        except (cp.SolverError, cp.DCPError, ValueError) as error:
             raise FormulationError(f"cvxpy cannot compile the statement: {error}") from error
-        stuffed, dims = data[keys.PARAM_PROB], data[ConicSolver.DIMS]
-        A, b, q = sparse.csr_array(data[keys.A]), data[keys.B], data[keys.C]
-        A.eliminate_zeros()
-        if not (np.isfinite(A.data).all() and np.isfinite(q).all()) or np.isnan(b).any():
-            raise FormulationError("The statement holds NaN or infinity among its coefficients.")
-        groups = np.repeat(np.arange(len(stuffed.constraints)), [c.size for c in stuffed.constraints])
-        self._constraint_ids = [c.id for c in stuffed.constraints]
-        self._shape, self._n_zero = A.shape, dims.zero
-
-        lifted = self._skeleton.lifted
-        rows_of = {
-            part: np.flatnonzero(groups == self._constraint_ids.index(part.probe.id)) for part in lifted
-        }
-        columns_of = {
-            part: stuffed.var_id_to_col[part.placeholder.id] + np.arange(part.placeholder.size)
-            for part in lifted
-        }
-        rows = _others(len(b), list(rows_of.values()))
-        self._columns = columns = _others(len(q), list(columns_of.values()))
-
-        # A product's placeholder stands for core @ (E x + e). Put that back wherever it occurs.
-        plain = A[:, columns] if lifted else A
-        blocks, constant = [], float(self._inverse[-1][keys.OFFSET])
-        b, linear = b.copy(), q[columns]
-        for part in lifted:
-            if part.kind == "product":
-                E, e = plain[rows_of[part]], -b[rows_of[part]]
-                left, cost = A[:, columns_of[part]], q[columns_of[part]]
-                blocks.append(DenseBlock(left, part.matrix, E))
-                if cost.any():
-                    linear += E.T @ (part.matrix.T @ cost)
-                if e.any():
-                    b -= left @ (part.matrix @ e)
-                    constant += float(cost @ (part.matrix @ e))
-        whole = LinearMap(plain, tuple(blocks))
-
-        n_zero = dims.zero - (len(b) - len(rows))
-        cones = Cones(n_zero, dims.nonneg, tuple(dims.soc), tuple(dims.psd), dims.exp, tuple(dims.p3d))
-        self._rows, self._bounds = rows, Bounds.among(whole.rows(rows), b[rows], cones)
-        self._general = general = self._binding_rows(whole, b, cones, groups)
-        n_linear = int(np.sum(general < dims.zero + dims.nonneg))
-        n_equal = int(np.sum(general < dims.zero))
-        P = sparse.csr_array(data.get(keys.P, (len(q), len(q))))[columns][:, columns]
-        P.eliminate_zeros()
-        starts = np.array(sorted(stuffed.var_id_to_col.values()))
+        self._n_columns = len(data[keys.C])
+        self._arrays = arrays = _Arrays.of(data, float(self._inverse[-1][keys.OFFSET]), self._skeleton.lifted)
+        self._rows = rows = _others(len(arrays.b), arrays.rows_of.values())
+        self._bounds = bounds = Bounds.among(arrays.A.rows(rows), arrays.b[rows], arrays.cones_of(rows))
+        self._refuse_crossed_bounds()
+        self._general = general = self._without_idle(rows[bounds.general])
         form = Form(
-            P=P,
-            q=linear,
-            constant=constant,
+            P=arrays.P,
+            q=arrays.q,
+            constant=arrays.constant,
             quadratics=(),
             norms=(),
             quartics=(),
-            lower=self._bounds.lower,
-            upper=self._bounds.upper,
-            A=whole.rows(general),
-            b=b[general],
-            cones=replace(cones, zero=n_equal, nonneg=n_linear - n_equal),
-            column_starts=np.searchsorted(columns, starts[np.isin(starts, columns)]),
-            row_groups=groups[general],
+            lower=np.minimum(bounds.lower, bounds.upper),
+            upper=bounds.upper,
+            A=arrays.A.rows(general),
+            b=arrays.b[general],
+            cones=arrays.cones_of(general),
+            column_starts=arrays.column_starts,
+            row_groups=arrays.constraint_of_row[general],
         )
-        for part in lifted:
-            weight = q[columns_of[part]]
-            if part.kind != "product" and weight.any():
-                form = _with_term(
-                    form, part.kind, weight, part.matrix, whole.rows(rows_of[part]), -b[rows_of[part]]
-                )
+        for part, probe in arrays.rows_of.items():
+            if part.kind != "product" and arrays.weight_of[part].any():
+                form = _with_term(form, part, arrays.weight_of[part], arrays.A.rows(probe), -arrays.b[probe])
         return form
-
-    def _binding_rows(self, whole: LinearMap, b: np.ndarray, cones: Cones, groups: np.ndarray) -> np.ndarray:
-        """The general rows less those that hold for any x. Rows and bounds that no x meets are refused."""
-        bounds = self._bounds
-        crossed = bounds.lower > bounds.upper + 1e-12 * np.abs(bounds.upper)
-        if crossed.any():
-            j = crossed.argmax()
-            culprits = self._rows[[bounds._lower_row[j], bounds._upper_row[j]]]
-            raise InfeasibleError(
-                f"The statement is infeasible: {self._names(groups[culprits])} ask for a value of at least "
-                f"{bounds.lower[j]:.6g} and at most {bounds.upper[j]:.6g}."
-            )
-        np.minimum(bounds.lower, bounds.upper, out=bounds.lower)
-        general = self._rows[bounds.general]
-        is_equality, is_linear = bounds.general < cones.zero, bounds.general < cones.zero + cones.nonneg
-        empty = ((np.diff(whole.plain.indptr) == 0) & ~whole.dense_rows())[general]
-        idle = is_linear & (empty | np.isinf(b[general]))
-        broken = idle & np.where(is_equality, np.abs(b[general]) > 1e-12, b[general] < -1e-12)
-        if broken.any():
-            raise InfeasibleError(
-                f"The statement is infeasible: {self._names(groups[general[broken]])} never holds."
-            )
-        return general[~idle]
-
-    def _names(self, groups: np.ndarray) -> str:
-        by_id = {constraint.id: repr(name) for name, constraint in self._skeleton.constraints.items()}
-        names = dict.fromkeys(by_id.get(self._constraint_ids[group], "an implied bound") for group in groups)
-        return " and ".join(names)
 
     def assign(self, x: np.ndarray, y: np.ndarray, reduced_cost: np.ndarray) -> None:
         """Give the statement's variables their values and its constraints their multipliers."""
-        duals, primal = np.zeros(self._shape[0]), np.zeros(self._shape[1])
+        duals, primal = np.zeros(len(self._arrays.b)), np.zeros(self._n_columns)
         duals[self._rows] = self._bounds.multipliers(reduced_cost)
-        duals[self._general], primal[self._columns] = y, x
-        raw = {
-            "status": keys.OPTIMAL,
-            "value": 0.0,
-            "primal": primal,
-            "eq_dual": duals[: self._n_zero],
-            "ineq_dual": duals[self._n_zero :],
-        }
+        duals[self._general], primal[self._arrays.columns] = y, x
+        equal, unequal = np.split(duals, [self._arrays.cones.zero])
+        raw = {"status": keys.OPTIMAL, "value": 0.0, "primal": primal, "eq_dual": equal, "ineq_dual": unequal}
         self._skeleton.problem.unpack(self._chain.invert(raw, self._inverse))
         for name, constraint in self._program.constraints.items():
             solved = self._skeleton.constraints[name]
             for target, source in zip(constraint.dual_variables, solved.dual_variables, strict=True):
                 target.save_value(source.value)
 
+    def _refuse_crossed_bounds(self) -> None:
+        bounds = self._bounds
+        crossed = bounds.lower > bounds.upper + 1e-12 * np.abs(bounds.upper)
+        if crossed.any():
+            j = crossed.argmax()
+            culprits = self._names(self._rows[[bounds.lower_row[j], bounds.upper_row[j]]])
+            raise InfeasibleError(
+                f"The statement is infeasible: {culprits} ask for a value of at least "
+                f"{bounds.lower[j]:.6g} and at most {bounds.upper[j]:.6g}."
+            )
 
-def _others(size: int, taken: list[np.ndarray]) -> np.ndarray:
+    def _without_idle(self, rows: np.ndarray) -> np.ndarray:
+        """Leave out the linear rows that hold for any x, and refuse those that hold for none."""
+        A, b, cones = self._arrays.A, self._arrays.b[rows], self._arrays.cones
+        empty = ((np.diff(A.plain.indptr) == 0) & ~A.dense_rows())[rows]
+        idle = (rows < cones.zero + cones.nonneg) & (empty | np.isinf(b))
+        broken = idle & np.where(rows < cones.zero, np.abs(b) > 1e-12, b < -1e-12)
+        if broken.any():
+            raise InfeasibleError(f"The statement is infeasible: {self._names(rows[broken])} never holds.")
+        return rows[~idle]
+
+    def _names(self, rows: np.ndarray) -> str:
+        by_id = {constraint.id: repr(name) for name, constraint in self._skeleton.constraints.items()}
+        ids = self._arrays.constraint_of_row[rows]
+        return " and ".join(dict.fromkeys(by_id.get(key, "an implied bound") for key in ids))
+
+
+def _others(size: int, taken: Iterable[np.ndarray]) -> np.ndarray:
     free = np.ones(size, bool)
     for indices in taken:
         free[indices] = False
     return np.flatnonzero(free)
 
 
-def _with_term(
-    form: Form, kind: str, weight: np.ndarray, matrix: Any, argument: LinearMap, offset: np.ndarray
-) -> Form:
-    if kind == "squares":
+def _with_term(form: Form, part: Lifted, weight: np.ndarray, argument: LinearMap, offset: np.ndarray) -> Form:
+    if part.kind == "squares":
         return form.plus_squares(weight, argument, offset)
-    if kind == "quartics":
+    if part.kind == "quartics":
         return replace(form, quartics=(*form.quartics, PowerTerm(weight, argument, offset)))
-    term = MatrixTerm(float(weight[0]), matrix, argument, offset)
-    if kind == "norm":
+    term = MatrixTerm(float(weight[0]), part.matrix, argument, offset)
+    if part.kind == "norm":
         return replace(form, norms=(*form.norms, term))
     return replace(form, quadratics=(*form.quadratics, term))

@@ -73,9 +73,12 @@ class Form:
     @cached_property
     def reach(self) -> np.ndarray:
         """The largest sparse coefficient of each variable in each row."""
-        plain = self.A.plain
-        reach = np.zeros((len(self.b), len(self.column_starts)))
-        rows = np.repeat(np.arange(len(self.b)), np.diff(plain.indptr))
+        return self.sparse_reach(self.A)
+
+    def sparse_reach(self, linear: LinearMap) -> np.ndarray:
+        plain = linear.plain
+        reach = np.zeros((plain.shape[0], len(self.column_starts)))
+        rows = np.repeat(np.arange(len(reach)), np.diff(plain.indptr))
         np.maximum.at(reach, (rows, self.column_groups[plain.indices]), np.abs(plain.data))
         return reach
 
@@ -133,9 +136,9 @@ class Bounds:
     lower: np.ndarray
     upper: np.ndarray
     general: np.ndarray
-    _lower_row: np.ndarray
-    _upper_row: np.ndarray
-    _coefficient: np.ndarray
+    lower_row: np.ndarray
+    upper_row: np.ndarray
+    coefficient: np.ndarray
 
     @classmethod
     def among(cls, A: LinearMap, b: np.ndarray, cones: Cones) -> "Bounds":
@@ -160,8 +163,8 @@ class Bounds:
 
     def multipliers(self, reduced_cost: np.ndarray) -> np.ndarray:
         """A vector over all rows that gives each reduced cost to the bound that holds it back."""
-        y = np.zeros(len(self._coefficient))
-        row = np.where(reduced_cost > 0, self._lower_row, self._upper_row)
+        y = np.zeros(len(self.coefficient))
+        row = np.where(reduced_cost > 0, self.lower_row, self.upper_row)
         held = row >= 0
-        y[row[held]] = -reduced_cost[held] / self._coefficient[row[held]]
+        y[row[held]] = -reduced_cost[held] / self.coefficient[row[held]]
         return y

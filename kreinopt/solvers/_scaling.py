@@ -25,9 +25,9 @@ def rescaled(form: Form) -> tuple[Form, Scaling]:
     slopes = form.largest_by_variable(form.q)
     curvatures = form.largest_by_variable(form.P.diagonal())
     for term in form.quadratics:
-        gain = _reach(form, term.argument, dense_only=False).max(axis=0)
+        gain = _reach(form, term.argument).max(axis=0)
         curvatures = curvatures + 2 * term.weight * term.matrix.diagonal.mean() * gain**2
-    reach = np.maximum(form.reach, _reach(form, form.A, dense_only=True))
+    reach = _reach(form, form.A)
     by_variable = _units(form, slopes, curvatures, reach)
     units = by_variable[form.column_groups]
 
@@ -64,12 +64,9 @@ def rescaled(form: Form) -> tuple[Form, Scaling]:
     return scaled, Scaling(units, row_sizes, cost)
 
 
-def _reach(form: Form, linear: LinearMap, *, dense_only: bool) -> np.ndarray:
+def _reach(form: Form, linear: LinearMap) -> np.ndarray:
     """Roughly the largest coefficient of each variable in each row."""
-    reach = np.zeros((linear.shape[0], len(form.column_starts)))
-    if not dense_only:
-        rows = np.repeat(np.arange(len(reach)), np.diff(linear.plain.indptr))
-        np.maximum.at(reach, (rows, form.column_groups[linear.plain.indices]), np.abs(linear.plain.data))
+    reach = form.sparse_reach(linear)
     for block in linear.blocks:
         by_variable = np.zeros(reach.shape[1])
         np.maximum.at(by_variable, form.column_groups[block.right.indices], np.abs(block.right.data))
@@ -88,7 +85,7 @@ def _units(form: Form, slopes: np.ndarray, curvatures: np.ndarray, reach: np.nda
             if (width := width[np.isfinite(width) & (width > 0)]).size:
                 units[j] = min(units[j], np.median(width))
         for term in form.norms:
-            gain = _reach(form, term.argument, dense_only=False).max(axis=0)
+            gain = _reach(form, term.argument).max(axis=0)
             if term.offset.any():
                 units = np.minimum(units, np.abs(term.offset).mean() / gain)
         # Otherwise: what balances the rest of a constraint. Long constraints are the more telling.

@@ -106,3 +106,8 @@ def test_the_gap_is_the_svms_own_duality_gap(problem):
 def test_nonsense_and_false_verdicts_become_a_solver_error(problem, spoil):
     with pytest.raises(SolverError, match="liar failed"):
         solve(problem.state(KreinDual()), Liar(spoil))
+
+
+def test_a_constant_in_the_objective_does_not_hide_a_gap(problem):
+    with pytest.warns(ConvergenceWarning):
+        solve(problem.state(KreinDual()).plus(1e9), Liar(lambda answer: replace(answer, x=0.99 * answer.x)))
