@@ -1,5 +1,6 @@
 """The code in the manual runs, and its links lead somewhere."""
 
+import importlib
 import re
 import sys
 import types
@@ -37,3 +38,25 @@ def test_code_runs(page, tmp_path, monkeypatch):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\(([^)#:\s]+)(?:#[^)]*)?\)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        "",
+        "baselines",
+        "datasets",
+        "errors",
+        "formulations",
+        "gram",
+        "io",
+        "kernels",
+        "shapes",
+        "solvers",
+        "studies",
+    ],
+)
+def test_every_public_name_exists_and_is_on_the_api_page(module):
+    package = importlib.import_module(f"kreinopt.{module}".rstrip("."))
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [name for name in package.__all__ if f"`{name}`" not in page or not hasattr(package, name)] == []
