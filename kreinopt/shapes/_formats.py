@@ -1,17 +1,25 @@
 """The bytes of a mesh file to vertices and polygons. Every fault is a ValueError that says where it is.
 
-trimesh decodes STL. The formats that hold polygons are parsed here, because trimesh fans out concave
-polygons, refuses files that mix polygon sizes, and drops the faces of a damaged file without a word.
+trimesh's loaders decode. They lose the faces of a damaged file without a word and fan out concave polygons,
+so each is given a checked, plain form of the file, from which it returns the polygons whole.
 """
 
 import io
 import re
-import struct
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections.abc import Callable
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+
+_NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)"
+_NUMBERS = re.compile(rf"{_NUMBER}(?: {_NUMBER})*+", re.IGNORECASE | re.ASCII)
+_OBJ_CORNERS = re.compile(r"(?: \+?0*[1-9][0-9]*){3,}+")
+_PLY_BYTE_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_PLY_TYPES = {"char": "int8", "uchar": "uint8", "int": "int32", "uint": "uint32", "float": "float32"}
+
+Rows = list[tuple[int, str]]
+Tables = dict[str, dict[str, Any]]
 
 
 class Polygons(NamedTuple):
@@ -21,13 +29,9 @@ class Polygons(NamedTuple):
     n_curves: int = 0  # lines and points, which have no surface
 
 
-def _polygons(vertices: Any, faces: np.ndarray | Sequence[Sequence[Any]], n_curves: int = 0) -> Polygons:
-    if isinstance(faces, np.ndarray):
-        corners, sizes = faces.ravel().astype(np.int64), np.full(len(faces), faces.shape[1])
-    else:
-        corners = np.array(list(chain.from_iterable(faces)), dtype=np.int64)
-        sizes = np.array([len(face) for face in faces], dtype=np.int64)
-    return Polygons(np.array(vertices, dtype=float).reshape(-1, 3), corners, sizes, n_curves)
+class _Element(NamedTuple):
+    length: int
+    properties: dict[str, list[np.dtype]]  # a number's type, or those of a list's length and items
 
 
 def _text(data: bytes) -> str:
@@ -35,7 +39,7 @@ def _text(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
-def _rows(text: str) -> list[tuple[int, str]]:
+def _rows(text: str) -> Rows:
     """Line number and content of the lines that hold more than a comment."""
     lines = (line.partition("#")[0].strip() for line in io.StringIO(text, newline=None))
     return [(number, line) for number, line in enumerate(lines, 1) if line]
@@ -45,60 +49,39 @@ def _bad_line(number: int, line: str, expected: str) -> ValueError:
     return ValueError(f"line {number} should be {expected} but reads {line[:60]!r}")
 
 
-def _point(words: list[str]) -> tuple[float, float, float]:
-    return float(words[0]), float(words[1]), float(words[2])
-
-
-def parse_off(data: bytes) -> Polygons:
-    rows = _rows(_text(data))
-    header = re.match(r"(?:ST)?C?N?OFF\s*(.*)", rows[0][1], re.IGNORECASE) if rows else None
-    if header:  # The counts may follow on the same line, even with no space.
-        rows[:1] = [(rows[0][0], header[1])] if header[1] else []
-    if not rows:
-        raise ValueError("it ends before the numbers of vertices and faces")
-    counts = re.fullmatch(r"(\d+)\s+(\d+)(\s+\d+)?", rows[0][1])
-    if not counts:
-        raise _bad_line(*rows[0], "the numbers of vertices, faces and edges")
-    n_vertices, n_faces, body = int(counts[1]), int(counts[2]), rows[1:]
-    if len(body) != n_vertices + n_faces:
-        cause = "it is truncated" if len(body) < n_vertices + n_faces else "it is longer than it says"
-        raise ValueError(
-            f"{cause}: the header promises {n_vertices} vertices and {n_faces} faces, "
-            f"and {len(body)} lines follow"
-        )
-    vertices, faces = [], []
-    for row, (number, line) in enumerate(body):
-        words = line.split()
-        try:
-            if row < n_vertices:
-                vertices.append(_point(words))
-            else:
-                faces.append([int(words[k + 1]) for k in range(int(words[0]))])
-        except (ValueError, IndexError):
-            raise _bad_line(number, line, "a vertex" if row < n_vertices else "a whole face") from None
-    return _polygons(vertices, faces)
-
-
 def parse_obj(data: bytes) -> Polygons:
-    vertices: list[tuple[float, float, float]] = []
+    from trimesh.exchange.obj import load_obj
+
+    # trimesh sees positions and corners alone: materials, normals and textures would split the mesh.
+    points: list[str] = []
     faces, n_curves = [], 0
     for number, line in _rows(re.sub(r"\\\r?\n(?=[ \t]*[-+.\d])", " ", _text(data))):
         keyword, *words = line.split()
-        try:
-            if keyword == "v":
-                vertices.append(_point(words))
-            elif keyword == "f":
-                face = [int(word.partition("/")[0]) for word in words]
-                if len(face) < 3 or 0 in face:
-                    raise IndexError
-                faces.append([k - 1 if k > 0 else len(vertices) + k for k in face])
-        except (ValueError, IndexError):
-            expected = "a vertex" if keyword == "v" else "a face of three or more vertices, counted from 1"
-            raise _bad_line(number, line, expected) from None
-        if keyword == "surf":
+        if keyword == "v":
+            if len(words) < 3 or not _NUMBERS.fullmatch(point := " ".join(words[:3])):
+                raise _bad_line(number, line, "a vertex")
+            points.append(f"v {point}\n")
+        elif keyword == "f":
+            face = re.sub(r"/\S*", "", " " + " ".join(words))
+            # trimesh would count a negative index from the end of the file, not from this line.
+            face = re.sub(r" (-\d+)", lambda back: f" {len(points) + 1 + int(back[1])}", face)
+            if not _OBJ_CORNERS.fullmatch(face):
+                raise _bad_line(number, line, "a face of three or more vertices, none before the first")
+            faces.append(face)
+        elif keyword == "surf":
             raise ValueError(f"line {number} starts a free-form surface; export the model as polygons")
         n_curves += keyword in ("l", "p", "curv")
-    return _polygons(vertices, faces, n_curves)
+    sizes = np.array([face.count(" ") for face in faces])
+    try:
+        # Faces of different sizes would be fanned out, so all the corners go in as one face.
+        # Ten more go first, since trimesh 4.6 takes nine numbers for a triangle with textures and normals.
+        plain = io.StringIO(f"{''.join(points)}f{' 1' * 10}{''.join(faces)}")
+        (mesh,) = load_obj(plain, maintain_order=True)["geometry"].values()
+    except (LookupError, ValueError):
+        # An index is out of range, and trimesh does not say where. The caller's check will.
+        corners = np.array("".join(faces).split(), dtype=np.int64) - 1
+        return Polygons(np.zeros((len(points), 3)), corners, sizes)
+    return Polygons(mesh["vertices"], mesh["faces"].ravel()[10:], sizes, n_curves)
 
 
 def parse_stl(data: bytes) -> Polygons:
@@ -123,111 +106,150 @@ def parse_stl(data: bytes) -> Polygons:
     vertices = loaded.get("vertices", np.empty((0, 3)))
     if len(vertices) != 3 * promised:
         raise ValueError(f"its {promised} facets have {len(vertices)} vertices, not three each")
-    return _polygons(vertices, np.arange(len(vertices)).reshape(-1, 3))
+    return Polygons(vertices.astype(float), np.arange(len(vertices)), np.full(promised, 3))
 
 
-_PLY_TYPES = {
-    name: code
-    for code, names in zip(
-        "bBhHiIqQfd",
-        "char int8,uchar uint8,short int16,ushort uint16,int int32,uint uint32,"  # noqa: SIM905
-        "int64,uint64,float float32,double float64".split(","),
-        strict=True,
-    )
-    for name in names.split()
-}
-_PLY_BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
+def parse_off(data: bytes) -> Polygons:
+    rows = _rows(_text(data))
+    header = re.match(r"(?:ST)?C?N?OFF\s*(.*)", rows[0][1], re.IGNORECASE) if rows else None
+    if header:  # The counts may follow on the same line, even with no space.
+        rows[:1] = [(rows[0][0], header[1])] if header[1] else []
+    if not rows:
+        raise ValueError("it ends before the numbers of vertices and faces")
+    counts = re.fullmatch(r"(\d+)\s+(\d+)(\s+\d+)?", rows[0][1])
+    if not counts:
+        raise _bad_line(*rows[0], "the numbers of vertices, faces and edges")
+    # load_off fans out concave polygons and fails on mixed ones. The PLY loader reads the same rows whole.
+    double = np.dtype(float)
+    elements = {
+        "vertex": _Element(int(counts[1]), {axis: [double] for axis in "xyz"}),
+        "face": _Element(int(counts[2]), {"vertex_indices": [double, double]}),
+    }
+    return _polygons(_load_text(elements, rows[1:], may_have_colours=True))
 
 
-class _Property(NamedTuple):
-    name: str
-    code: str
-    length_code: str  # empty unless the property is a list
+def parse_ply(data: bytes) -> Polygons:
+    end = re.search(rb"^end_header[ \t]*\r?\n", data, re.MULTILINE)
+    header = _text(data[: end.end()]) if end else ""
+    if not end or not header.lstrip().lower().startswith("ply"):
+        raise ValueError("it is truncated or not PLY: it has no header from 'ply' to 'end_header'")
+    encoding, elements = _declared(header)
+    if "tristrips" in elements:
+        raise ValueError("it holds triangle strips; export the model as polygons")
+    if encoding == "ascii":
+        tables = _load_text(elements, _rows(_text(data))[len(_rows(header)) :], may_have_colours=False)
+    else:
+        try:
+            tables = _load_tables(encoding, elements, data[end.end() :])
+        except (ValueError, LookupError, TypeError):
+            tables = _walk_binary(elements, data[end.end() :])
+    return _polygons(tables, elements["edge"].length if "edge" in elements else 0)
 
 
-def _ply_header(header: str) -> tuple[str, list[tuple[str, int, list[_Property]]]]:
-    order = ""
-    elements: list[tuple[str, int, list[_Property]]] = []
+def _declared(header: str) -> tuple[str, dict[str, _Element]]:
+    """The encoding, and what a PLY header promises."""
+    encoding, elements, element = "ascii", {}, _Element(0, {})
+    order = _PLY_BYTE_ORDERS[encoding]
     for number, line in _rows(header):
         try:
             match line.split():
                 case ["format", encoding, *_]:
                     order = _PLY_BYTE_ORDERS[encoding]
                 case ["element", name, count]:
-                    elements.append((name, int(np.uint32(count)), []))
-                case ["property", "list", length, kind, name]:
-                    elements[-1][2].append(_Property(name, _PLY_TYPES[kind], _PLY_TYPES[length]))
-                case ["property", kind, name]:
-                    elements[-1][2].append(_Property(name, _PLY_TYPES[kind], ""))
-        except (LookupError, ValueError, OverflowError):
+                    elements[name] = element = _Element(int(np.uint32(count)), {})
+                case ["property", "list", *kinds, name] | ["property", *kinds, name]:
+                    types = [np.dtype(_PLY_TYPES.get(kind, kind)).newbyteorder(order) for kind in kinds]
+                    if len(types) not in (1, 2) or any(kind.kind not in "iuf" for kind in types):
+                        raise TypeError
+                    element.properties[name] = types
+        except (LookupError, ValueError, TypeError, OverflowError):
             raise _bad_line(number, line, "part of a PLY header") from None
-    return order, elements
+    return encoding, {name: element for name, element in elements.items() if all(element)}
 
 
-class _PlyBody:
-    """Reads a PLY file's elements in turn. Text becomes a run of doubles, so both encodings read alike."""
-
-    def __init__(self, data: bytes, order: str) -> None:
-        self.order, self.position = order, 0
-        self.data = data if order else np.array(data.split(), dtype=float).tobytes()
-
-    def _format(self, code: str, count: int) -> str:
-        return f"{self.order}{count}{code}" if self.order else f"={count}d"
-
-    def _take(self, code: str, count: int = 1) -> tuple[Any, ...]:
-        layout = self._format(code, count)
-        values = struct.unpack_from(layout, self.data, self.position)
-        self.position += struct.calcsize(layout)
-        return values
-
-    def _row(self, properties: list[_Property]) -> list[tuple[Any, ...]]:
-        return [
-            self._take(p.code, int(self._take(p.length_code)[0]) if p.length_code else 1) for p in properties
-        ]
-
-    def element(self, count: int, properties: list[_Property]) -> dict[str, Any]:
-        start = self.position
-        widths = [len(values) for values in self._row(properties)]
-        fields = []
-        for k, (p, width) in enumerate(zip(properties, widths, strict=True)):
-            for name, code, size in ((f"n{k}", p.length_code, 1), (f"v{k}", p.code, width)):
-                if code:
-                    fields.append((name, self.order + code if self.order else "d", (size,)))
-        # Rows are nearly always as long as the first, and then need no loop.
-        record = np.dtype(fields)
-        self.position = start + count * record.itemsize
-        if self.position <= len(self.data):
-            table = np.frombuffer(self.data, record, count, start)
-            if all((table[f"n{k}"] == widths[k]).all() for k, p in enumerate(properties) if p.length_code):
-                return {p.name: table[f"v{k}"] for k, p in enumerate(properties)}
-        self.position = start
-        rows = [self._row(properties) for _ in range(count)]
-        return {p.name: [row[k] for row in rows] for k, p in enumerate(properties)}
+def _load_text(elements: dict[str, _Element], rows: Rows, *, may_have_colours: bool) -> Tables:
+    """trimesh takes too few rows, or a short one, as they come, so they are held against the header first."""
+    promised = sum(element.length for element in elements.values())
+    if len(rows) != promised:
+        cause = "it is truncated" if len(rows) < promised else "it is longer than it says"
+        counts = " and ".join(f"{element.length} of {name!r}" for name, element in elements.items())
+        raise ValueError(f"{cause}: the header promises {counts}, and {len(rows)} lines follow")
+    remaining, plain = iter(rows), []
+    for name, element in elements.items():
+        for number, line in islice(remaining, element.length):
+            words, end = line.split(), 0
+            for types in element.properties.values():
+                if len(types) == 2:
+                    end += int(words[end]) if end < len(words) and words[end].isdecimal() else len(words)
+                end += 1
+            plain.append(" ".join(words[:end]))
+            fits = end <= len(words) if may_have_colours else end == len(words)
+            if not fits or not _NUMBERS.fullmatch(plain[-1]):
+                raise ValueError(f"it is truncated or damaged: {_bad_line(number, line, f'a whole {name}')}")
+    return _load_tables("ascii", elements, "\n".join(plain).encode())
 
 
-def parse_ply(data: bytes) -> Polygons:
-    end = re.search(rb"^end_header[ \t]*\r?\n", data, re.MULTILINE)
-    header = _text(data[: end.start()]) if end else ""
-    if not end or not header.lstrip().lower().startswith("ply"):
-        raise ValueError("it is truncated or not PLY: it has no header from 'ply' to 'end_header'")
-    order, elements = _ply_header(header)
-    body, tables = _PlyBody(data[end.end() :], order), {}
-    for name, count, properties in elements:
+def _load_tables(encoding: str, elements: dict[str, _Element], body: bytes) -> Tables:
+    from trimesh.exchange.ply import load_ply
+
+    # Under names that trimesh does not know, it decodes the tables and builds no mesh from them.
+    header = ["ply", f"format {encoding} 1.0"]
+    for name, element in elements.items():
+        header.append(f"element raw_{name} {element.length}")
+        for key, types in element.properties.items():
+            kinds = " ".join("double" if encoding == "ascii" else kind.name for kind in types)
+            header.append(f"property {'list ' * (len(types) == 2)}{kinds} {key}")
+    file = io.BytesIO("\n".join([*header, "end_header\n"]).encode() + body)
+    raw = load_ply(file, skip_materials=True)["metadata"]["_ply_raw"]
+    return {
+        name: {key: _column(raw[f"raw_{name}"]["data"][key], element.length) for key in element.properties}
+        for name, element in elements.items()
+        if element.length
+    }
+
+
+def _column(values: np.ndarray, length: int) -> np.ndarray:
+    if values.dtype.names:  # a binary list: its lengths, then its items
+        if (values["f0"] != values["f0"][0]).any():
+            raise ValueError("lists of different lengths")
+        values = values["f1"]
+    return values if values.dtype == object else values.reshape(length, -1)
+
+
+def _walk_binary(elements: dict[str, _Element], body: bytes) -> Tables:
+    """trimesh takes every binary list to be as long as the first, so it cannot read mixed polygons."""
+    file = io.BytesIO(body)
+
+    def take(types: list[np.dtype]) -> np.ndarray:
+        count = int(take(types[:1])[0]) if len(types) == 2 else 1
+        return np.frombuffer(file.read(count * types[-1].itemsize), types[-1], count)
+
+    tables = {}
+    for name, (length, properties) in elements.items():
         try:
-            tables[name] = body.element(count, properties) if count and properties else {}
-        except struct.error:
-            raise ValueError(f"it is truncated: the header promises {count} of {name!r}") from None
-    if body.data[body.position :].strip():
+            rows = [[take(types) for types in properties.values()] for _ in range(length)]
+        except ValueError:
+            raise ValueError(f"it is truncated: the header promises {length} of {name!r}") from None
+        tables[name] = dict(zip(properties, zip(*rows, strict=True), strict=True))
+    if file.read().strip():
         raise ValueError("it is longer than its header says")
-    if tables.get("tristrips"):
-        raise ValueError("it holds triangle strips; export the model as polygons")
+    return tables
+
+
+def _polygons(tables: Tables, n_curves: int = 0) -> Polygons:
     vertex, face = tables.get("vertex", {}), tables.get("face", {})
     if not {"x", "y", "z"} <= vertex.keys():
         raise ValueError("it has no vertices with x, y and z")
-    faces = face.get("vertex_indices", face.get("vertex_index", []))
-    n_curves = sum(count for name, count, _ in elements if name == "edge")
-    with np.errstate(invalid="ignore"):  # A NaN index becomes one that is out of range.
-        return _polygons(np.hstack([vertex[axis] for axis in "xyz"]), faces, n_curves)
+    faces: Any = face.get("vertex_indices", face.get("vertex_index", [[]]))
+    sizes = np.array([len(corners) for corners in faces])
+    indices = np.concatenate(faces)
+    with np.errstate(invalid="ignore"):
+        corners = indices.astype(np.int64)
+        vertices = np.column_stack([np.asarray(vertex[axis], dtype=float) for axis in "xyz"])
+    if len(bad := np.flatnonzero(corners != indices)):
+        number = np.searchsorted(np.cumsum(sizes), bad[0], side="right")
+        raise ValueError(f"face {number} has the vertex index {indices[bad[0]]}, which names no vertex")
+    return Polygons(vertices, corners, sizes, n_curves)
 
 
 PARSERS: dict[str, Callable[[bytes], Polygons]] = {

@@ -15,6 +15,7 @@ OUTLINE = [(2, 1), (1, 1), (1, 2), (0, 2), (0, 0), (2, 0)]
 POINTS = np.array([(x, y, z) for z in (0, 1) for x, y in OUTLINE], dtype=float)
 WALLS = [[k, (k + 1) % 6, (k + 1) % 6 + 6, k + 6] for k in range(1, 6)]
 POLYGONS = [[5, 4, 3, 2, 1, 0], [6, 7, 8, 9, 10, 11], *WALLS, [0, 1, 7], [0, 7, 6]]
+HALVED = [WALLS[3][:3], [*WALLS[3][2:], WALLS[3][0]]]
 
 
 def line(*items):
@@ -37,7 +38,8 @@ def ply(encoding="ascii", points=POINTS, polygons=POLYGONS):
     header = (
         f"ply\nformat {encoding} 1.0\ncomment café\nelement vertex 12\n"
         "property double x\nproperty double y\nproperty double z\nproperty uchar red\n"
-        "element face 9\nproperty list uchar int vertex_indices\nproperty uchar red\nend_header\n"
+        f"element face {len(polygons)}\nproperty list uchar int vertex_indices\n"
+        "property uchar red\nend_header\n"
     )
     if encoding == "ascii":
         return off(header, points, polygons, colour=[255])
@@ -78,6 +80,16 @@ PRISMS = {
     "windows.ply": ply().replace(b"\n", b"\r\n"),
     "little.ply": ply("binary_little_endian"),
     "big.ply": ply("binary_big_endian"),
+    "some_colours.off": off().replace(b"3 0 1 7", b"3 0 1 7 255 0 0"),
+    "tabs.obj": obj().replace(b" ", b"\t"),
+    "some_colours.obj": obj().replace(b"v 2.0 1.0 0.0", b"v 2.0 1.0 0.0 1 0 0"),
+    "relative_parts.obj": "".join(
+        "".join(line("v", *POINTS[v]) for v in face) + line("f", *range(-len(face), 0)) for face in POLYGONS
+    ),
+    # The first face has the mean size, so the file is as long as one of quadrilaterals alone.
+    "even_length.ply": ply(
+        "binary_little_endian", polygons=[*WALLS[:3], *POLYGONS[:2], *POLYGONS[-2:], *HALVED, WALLS[4]]
+    ),
     "packed.off.gz": gzip.compress(off()),
     "packed.ply.GZ": gzip.compress(ply("binary_little_endian")),
 }
@@ -94,6 +106,11 @@ def test_any_unit_in_files_that_trimesh_writes(save, kind, unit):
     mesh = read_mesh(save("a.off", off(points=POINTS * unit)))
     assert_prism(mesh, unit)
     assert_prism(read_mesh(save(f"b.{kind[:3]}", mesh.export(file_type=kind))), unit)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary_big_endian"])
+def test_concave_polygons_of_one_size_stay_whole(save, encoding):
+    assert read_mesh(save("lids.ply", ply(encoding, polygons=POLYGONS[:2]))).area == pytest.approx(6)
 
 
 def test_a_binary_stl_may_begin_with_solid(save):
@@ -122,6 +139,15 @@ DAMAGED = {
     "cut.stl": (STL[:-5], "truncated"),
     "cut_ascii.stl": (ASCII_STL[:500], "truncated"),
     "cut.off.gz": (gzip.compress(off())[:-12], "truncated"),
+    "cut_in_a_face.ply": (ply()[:-7], "truncated.*line 33 should be a whole face"),
+    "cut_before_faces.ply": (
+        ply("binary_big_endian", polygons=[]).replace(b"face 0", b"face 9"),
+        "truncated",
+    ),
+    "word.off": (off().replace(b"2.0", b"2,0", 1), "line 3 should be a whole vertex"),
+    "word.obj": (obj().replace(b"2.0", b"2,0", 1), "line 2 should be a vertex"),
+    "zero.obj": (obj() + b"f 0 1 2\n", "none before the first"),
+    "fraction.off": (off(polygons=[*POLYGONS[:-1], [0, 7, 6.5]]), "face 8 has the vertex index 6.5"),
     "long.off": (off("OFF\n12 8 0\n"), "longer than it says"),
     "huge.ply": (ply().replace(b"face 9", b"face 4000000000"), "truncated"),
     "nan.off": (off(points=WITH_NAN), "vertex 3 is not finite"),
