@@ -3,14 +3,14 @@
 import gzip
 import hashlib
 import json
-import uuid
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from kreinopt._atomic import atomic_write
+from kreinopt.errors import InputError
 from kreinopt.shapes._read import mesh_format
 from kreinopt.shapes._reeb import ALGORITHM_VERSION, Tables
 
@@ -47,16 +47,12 @@ class GraphCache:
     def store(self, key: str, entry: Entry) -> str | None:
         """Write the entry whole or not at all. Returns the reason if it could not be written."""
         text = json.dumps({key: entry._asdict()}, default=np.ndarray.tolist)
-        draft = self.folder / f"{uuid.uuid4().hex}.tmp"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(gzip.compress(text.encode(), compresslevel=1))
-            draft.replace(self._path(key))
-        except OSError as error:
-            return error.strerror or str(error)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+            with atomic_write(self._path(key)) as file:
+                file.write(gzip.compress(text.encode(), compresslevel=1))
+        except (OSError, InputError) as error:
+            return str(error)
         return None
 
     def _path(self, key: str) -> Path:
