@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kreinopt import kernels
 from kreinopt._checks import require_finite
 from kreinopt.errors import InputError
 from kreinopt.estimators._binary import FitOne, fit_all, fit_one
@@ -112,6 +113,8 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
     def explain(self, problem: int = 0) -> str:
         """The statement of one binary problem as text, which solver took it and why, and its certificate."""
         check_is_fitted(self, "solutions_")
+        if problem not in range(len(self.solutions_)):
+            raise InputError(f"problem must be from 0 to {len(self.solutions_) - 1}, not {problem!r}.")
         return self.solutions_[problem].explain()
 
     def __sklearn_tags__(self) -> Tags:
@@ -186,6 +189,9 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
         """X as the kernel takes it. Tables have their width and column names recorded, or checked."""
         is_named = isinstance(similarity, Function) and isinstance(similarity.function, str)
         if not (is_named or isinstance(similarity, Precomputed)):
+            # Views by name have to be cut into folds and to the support, which a plain mapping cannot be.
+            by_name = isinstance(X, Mapping) and isinstance(self.kernel, kernels.KernelStack)
+            X = kernels.MultiViewData(X) if by_name else X
             count(X)
             return X
         samples = similarity.samples(X)

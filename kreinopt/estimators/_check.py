@@ -134,7 +134,7 @@ def check_formulation(
     report = FormulationReport(title=f"{targets.places()[0]}{formulation!r} on {len(targets.rows)} {source}")
     steps: list[ConvexSolver] = []
     try:
-        for program in _programs(formulation.program(task()), steps, settings):
+        for program in _programs(formulation.program(task()), settings):
             shown = [*(str(step.program) for step in steps), str(program)]
             report = replace(report, statement="\n\nin turn with\n\n".join(shown))
             steps.append(ConvexSolver(program))
@@ -159,16 +159,15 @@ def check_formulation(
     return replace(report, auto=fit.solution, solutions=solutions, declined=declined, failed=failed)
 
 
-def _programs(statement: Any, steps: list[ConvexSolver], settings: Settings) -> Iterator[Program]:
-    """The statement, or an alternation's first round. The caller adds each one's solver to `steps`."""
+def _programs(statement: Any, settings: Settings) -> Iterator[Program]:
+    """The statement, or the steps of an alternation's first round."""
     if isinstance(statement, Program):
         yield statement
     elif isinstance(statement, Alternation):
         state = dict(statement.start)
         for step in statement.steps:
-            if steps:
-                state |= steps[-1].solve(None, settings).values
-            yield step(state)
+            yield (program := step(state))
+            state |= ConvexSolver(program).solve(None, settings).values
     else:
         raise FormulationError(f"program must return a Program or an Alternation, not {statement!r}.")
 

@@ -1,5 +1,6 @@
 """The labelled samples of a search: how they are split, and how a fold's scores are judged."""
 
+import inspect
 import numbers
 import warnings
 from collections.abc import Callable, Mapping
@@ -39,7 +40,9 @@ class Folds:
         Targets.of(self.labels, sample_weight, class_weight, data)
         self._weight = checked_weights(sample_weight, len(self.labels))
         self._data = {name: per_sample(name, values, len(self.labels)) for name, values in data.items()}
-        self._scorer = _scorer_of(scoring)
+        self._scorer, self._is_weighted = _scorer_of(scoring), bool(np.any(self._weight != 1))
+        if self._is_weighted and not _takes_weights(self._scorer):
+            raise InputError("With sample_weight, scoring must take it too: f(model, X, y, sample_weight).")
         # scikit-learn's metrics read numbers and text. Other labels reach them as codes.
         readable = all(isinstance(label, str | int | float) for label in self._classes.tolist())
         self._names = self._classes if readable else np.arange(len(self._classes))
@@ -50,7 +53,7 @@ class Folds:
     def split(self, cv: Any, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:
         """Classes too rare for the folds get a warning, or an error unless two others carry the search."""
         names, counts = self._classes.tolist(), np.bincount(self._codes[self._weight > 0])
-        rare = ""
+        cv, rare = 5 if cv is None else cv, ""
         if isinstance(cv, numbers.Integral) and counts.min() < cv:
             rare = (
                 f"The class {names[counts.argmin()]!r} has {counts.min()} sample(s), too few for {cv} folds"
@@ -89,8 +92,13 @@ class Folds:
     def score(self, scores: np.ndarray, targets: Targets, test: np.ndarray) -> float:
         model = FoldClassifier()
         model.classes_ = self._names[targets.classes]
-        weighted = {} if np.all(self._weight == 1) else {"sample_weight": self._weight[test]}
-        return self._scorer(model, scores, self._names[self._codes[test]], **weighted)
+        weighted = {"sample_weight": self._weight[test]} if self._is_weighted else {}
+        try:
+            return self._scorer(model, scores, self._names[self._codes[test]], **weighted)
+        except AttributeError as error:
+            raise InputError(
+                f"scoring can use only predict, decision_function and classes_ in this search: {error}"
+            ) from error
 
 
 def _scorer_of(scoring: Any) -> Callable[..., float]:
@@ -100,6 +108,11 @@ def _scorer_of(scoring: Any) -> Callable[..., float]:
         return get_scorer(scoring)
     except ValueError as error:
         raise InputError(f"scoring must be one scorer, or the name of one: {error}") from error
+
+
+def _takes_weights(scorer: Callable[..., float]) -> bool:
+    parameters = inspect.signature(scorer).parameters.values()
+    return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
 def _accuracy(model: FoldClassifier, scores: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> float:

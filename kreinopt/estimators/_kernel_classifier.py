@@ -63,6 +63,12 @@ class KernelClassifier(StatementClassifier):
         """Fit. `sample_data` are the per-sample arrays that the formulation names, by keyword."""
         return self._fit(self._formulation(), X, y, sample_weight, sample_data)
 
+    def set_params(self, **params: Any) -> Self:
+        """As scikit-learn's, and `formulation__C` also reaches the default formulation."""
+        if any(name.startswith("formulation__") for name in params):
+            self.formulation = self._formulation()
+        return super().set_params(**params)
+
     def get_metadata_routing(self) -> MetadataRequest:
         return with_sample_data(super().get_metadata_routing(), self.formulation)
 

@@ -69,8 +69,10 @@ class Search(StatementClassifier):
         best = int(np.nanargmax(means))
         self._fit(formulations[best], X, folds.labels, sample_weight, data)
         self.best_params_, self.best_score_ = candidates[best][0], float(means[best])
+        self.best_index_, tried = best, [params for params, _ in candidates]
         self.cv_results_ = {
-            "params": [params for params, _ in candidates],
+            "params": tried,
+            **{f"param_{name}": [p.get(name) for p in tried] for name in sorted(set().union(*tried))},
             **{f"split{k}_test_score": row for k, row in enumerate(scores)},
             "mean_test_score": means,
             "std_test_score": scores.std(axis=0),

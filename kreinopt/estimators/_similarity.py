@@ -135,6 +135,8 @@ def similarity_of(kernel: Any, params: Any) -> Similarity:
         if params:
             raise InputError("kernel_params are for a kernel given by name or as a callable.")
         return Transformed(kernel) if is_transformer else Precomputed()
+    if isinstance(kernel, str) and isinstance(gamma := (params or {}).get("gamma"), str):
+        raise InputError(f"gamma must be a number, not {gamma!r}. Left out, it is 1 / n_features.")
     if callable(kernel) or (isinstance(kernel, str) and kernel in kernel_metrics()):
         return Function(kernel, dict(params or {}))
     names = ", ".join(["precomputed", *sorted(kernel_metrics())])

@@ -96,7 +96,9 @@ def prepare_landmarks(
     require_memory(
         8 * size * (2 * len(rows) + 4 * size), f"{size:,} landmarks of {len(rows):,} samples", "Use fewer."
     )
-    columns = np.sort(check_random_state(random_state).choice(rows, size, replace=False))
+    is_generator = isinstance(random_state, np.random.Generator)
+    random = random_state if is_generator else check_random_state(random_state)
+    columns = np.sort(random.choice(rows, size, replace=False))
     similarity, matrix = similarity.fit(take(X, columns))
     _require_square(matrix, size)
     matrix = training_array(matrix, _COMPUTED, stack=False)
