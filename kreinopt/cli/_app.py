@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from kreinopt.cli._compare import compare
 from kreinopt.cli._demo import demo, solvers
 from kreinopt.cli._evaluate import evaluate
 from kreinopt.cli._fit import fit
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _command in (demo, inspect, evaluate, fit, predict, kernel, solvers):
+for _command in (demo, inspect, evaluate, fit, predict, kernel, compare, solvers):
     app.command()(with_option_groups(_command))
 
 
@@ -59,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     """Run the command line and exit: with 1 after a fault in the input, and with 2 after one in usage."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     shown: set[str] = set()
 
     def show_once(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -89,16 +89,22 @@ def _test_matrices(
     shape = model.coef_.shape[1:] if hasattr(model, "coef_") else model.self_similarities_.shape
     n_views = shape[1] if len(shape) > 1 else 1
     names = known.get("names") or getattr(model, "feature_names_in_", None)
-    dataset = load_prediction(
-        inputs,
-        kind="stack" if n_views > 1 else "matrix",
-        columns=shape[0] if names is None else list(names),
-        options=options,
-    )
-    trained, given = known.get("views", []), [Path(view).name for view in dataset.views]
+    trained = known.get("views", [])
+    needs = f"The model was fitted on {n_views} matrices" + (f" ({listing(trained)})" if trained else "")
+    try:
+        dataset = load_prediction(
+            inputs,
+            kind="stack" if n_views > 1 else "matrix",
+            columns=shape[0] if names is None else list(names),
+            options=options,
+        )
+    except InputError as error:
+        if len(inputs) >= n_views:
+            raise
+        raise InputError(f"{error}. {needs}.") from error
+    given = [Path(view).name for view in dataset.views]
     if len(given) != n_views:
-        which = f" ({listing(trained)})" if trained else ""
-        raise InputError(f"The model was fitted on {n_views} matrices{which}, and {len(given)} are given.")
+        raise InputError(f"{needs}, and {len(given)} are given.")
     if given != trained and sorted(given) == sorted(set(trained)):
         return replace(dataset, data=dataset.data[:, :, [given.index(name) for name in trained]])
     return dataset

@@ -17,7 +17,13 @@ from kreinopt.io._names import listing
 from kreinopt.io._records import Dataset
 from kreinopt.kernels._proximity import DoubleCenterer, KernelNormalizer
 from kreinopt.kernels._stacks import diagonal_of, matrices, naming, symmetrized
-from kreinopt.studies._selection_kernels import KernelSettings, Progress, candidates, plain_kernel
+from kreinopt.studies._selection_kernels import (
+    KernelSettings,
+    Progress,
+    candidates,
+    matrices_of,
+    plain_kernel,
+)
 from kreinopt.studies._selection_methods import (
     Axis,
     Method,
@@ -63,8 +69,9 @@ class TrainingMatrix:
     def tuned(self, method: Method, plan: Plan) -> Tuned:
         y = labels_of(self.dataset)[self.rows]
         data = {name: values[self.rows] for name, values in plan.data.items()}
+        splits = inner_splits(y, plan.tuning.seed, method.inner_folds)
         try:
-            return tune(method, self.matrix, y, inner_splits(y, plan.tuning.seed), plan.tuning, data)
+            return tune(method, self.matrix, y, splits, plan.tuning, data)
         except SolverError as error:
             raise SolverError(f"method {method.name}: {error}") from error
 
@@ -198,9 +205,9 @@ def _best_kernel(
     judge = replace(method_named("krein"), grid={"C": Axis((1.0, 10.0, 100.0), 1)})
     tuning = replace(plan.tuning, solving={"class_weight": plan.tuning.solving.get("class_weight")})
     scores = []
-    for _, kernel in options:
+    for K in matrices_of(options, samples, advance):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # these fits are not kept
-            scores.append(tune(judge, kernel.fit_transform(samples), y, splits, tuning, {}).score)
+            scores.append(tune(judge, K, y, splits, tuning, {}).score)
         advance()
     return options[int(np.argmax(np.array(scores)))]
 

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from sklearn.base import clone
 
 from kreinopt.errors import InputError
@@ -101,6 +102,22 @@ def candidates(
         yield params, clone(kernel).set_params(**params)
 
 
+def matrices_of(
+    options: list[tuple[dict[str, Any], Any]], samples: list[Any], advance: Callable[[], object]
+) -> Iterator[np.ndarray]:
+    """Each candidate's matrix of the samples. Between graphs, one pass gives all widths and lengths."""
+    from kreinopt.kernels import BagOfPaths, path_kernel_grid
+
+    names, first = list(options[0][0]), options[0][1]
+    if not isinstance(first, BagOfPaths):
+        yield from (kernel.fit_transform(samples) for _, kernel in options)
+        return
+    axes: dict[str, Any] = {f"{name}s": sorted({params[name] for params, _ in options}) for name in names}
+    grid = path_kernel_grid(first, samples, progress=lambda done, total: advance(), **axes)
+    found = {tuple(entry.params[name] for name in names): entry.train for entry in grid}
+    yield from (found[tuple(params.values())] for params, _ in options)
+
+
 def _widths(attributes: GraphAttributes, settings: KernelSettings) -> list[dict[str, float]]:
     """Only continuous attributes have a width. Unless the user lists them, nodes and edges share one."""
     given = {"node_sigma": settings.node_sigmas} if attributes.node_attrs else {}
@@ -112,8 +129,8 @@ def _widths(attributes: GraphAttributes, settings: KernelSettings) -> list[dict[
 
 
 def _affordable_lengths(kernel: Any, graphs: list[Any]) -> list[int]:
-    # With widths to search as well, the longest paths cost more than they have been seen to gain.
-    limit = 3 if kernel.node_attrs or kernel.edge_attrs else max(_LENGTHS)
+    # With widths to search as well, longer paths cost more than they have been seen to gain.
+    limit = 2 if kernel.node_attrs or kernel.edge_attrs else max(_LENGTHS)
     longest = 1
     for length in range(2, limit + 1):
         try:

@@ -47,6 +47,7 @@ class Method:
     model: Any
     grid: Mapping[str, Axis]
     along_C: Mapping[str, Any] | None = None
+    inner_folds: int | None = None  # set low for a method that solves many problems a fit
 
     @property
     def takes_stack(self) -> bool:
@@ -78,7 +79,7 @@ _FUSION_CS = Axis((1.0, 10.0, 0.1), 1)
 
 def _built_in() -> list[Method]:
     f, C = formulations, {"C": Axis(_CS, 1)}
-    askf = {"C": _FUSION_CS, "beta": Axis((1.0,), 2), "gamma": Axis((10.0, 1.0, 100.0), 2)}
+    askf = {"C": _FUSION_CS, "beta": Axis((1.0,), 2), "gamma": Axis((10.0, 1.0), 2)}
     return [
         Method("krein", f.KreinDual(), C, {}),
         Method("sparse", f.SparseKreinDual(), C, {"sparse": True}),
@@ -88,13 +89,13 @@ def _built_in() -> list[Method]:
             "square", f.SquareDual(), {"C": Axis((1.0, 0.1, 10.0, 0.01, 100.0), 2)}, {"spectrum": "square"}
         ),
         Method("lp", f.LPSVM(), {"C": Axis((1.0, 10.0, 0.1, 100.0), 1)}),
-        Method("askf", f.ASKF(), askf),
+        Method("askf", f.ASKF(), askf, inner_folds=3),
         Method("askf-static", f.StaticASKF(), C),
-        Method("askf-minmax", f.MinMaxASKF(), {"C": _FUSION_CS, "gamma": Axis((1.0,), 3)}),
+        Method("askf-minmax", f.MinMaxASKF(), {"C": _FUSION_CS, "gamma": Axis((1.0,), 3)}, inner_folds=3),
         Method("nn", baselines.NearestNeighbour(), {}),
         Method("averagemkl", baselines.AverageMKL(), C),
-        Method("easymkl", baselines.EasyMKL(), {"C": _FUSION_CS, "lam": Axis((0.1, 0.9))}),
-        Method("simplemkl", baselines.SimpleMKL(), {"C": _FUSION_CS}),
+        Method("easymkl", baselines.EasyMKL(), {"C": _FUSION_CS, "lam": Axis((0.1, 0.9))}, inner_folds=3),
+        Method("simplemkl", baselines.SimpleMKL(), {"C": _FUSION_CS}, inner_folds=3),
     ]
 
 
