@@ -9,6 +9,7 @@ import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -116,10 +117,13 @@ class _Walk:
         package = (name or "").partition(".")[0]
         if name is None or name == "__main__" or name not in sys.modules:
             return True
-        file = getattr(sys.modules[name], "__file__", None) or ""
-        if package == "kreinopt" or not file.endswith(".py"):
+        # A module with no file is built in, or part of an extension, or was made while the program ran.
+        own, top = (vars(sys.modules.get(module, sys.modules[name])) for module in (name, package))
+        file = own.get("__file__") or top.get("__file__") or ""
+        is_compiled = file.endswith(tuple(EXTENSION_SUFFIXES))
+        if package == "kreinopt" or is_compiled or (not file and package in sys.stdlib_module_names):
             return False
-        if any(map(Path(file).is_relative_to, _LIBRARIES)):
+        if any(map(Path(file or next(iter(top.get("__path__", ())), "")).is_relative_to, _LIBRARIES)):
             return package == self._package
         self.modules.add(name)
         return True

@@ -131,7 +131,7 @@ class SolverStudy:
             # At the default gamma, ASKF needs several times as many rounds.
             {"krein": "krein", "lp": "lp", "askf": ASKF(gamma=10.0)},
             ["apple_banana", "digits"],
-            sizes=[60, 200, 600],
+            sizes=[50, 150, 500],
             presets=["low", "medium"],
             deadline=2.0,
             name="Built-in solver comparison",

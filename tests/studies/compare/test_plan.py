@@ -90,7 +90,6 @@ def keys_of_source(monkeypatch):
 
     def made(source, helper="def unit(): return 1"):
         helpers = ModuleType("helpers")
-        helpers.__file__ = "helpers.py"
         monkeypatch.setitem(sys.modules, "helpers", helpers)
         exec(helper, vars(helpers))
         exec(source, namespace := {"__name__": "__main__", "helpers": helpers})
