@@ -17,7 +17,7 @@ _TILE = 256
 def as_floats(X: Any, what: str) -> np.ndarray:
     """X as float32 or float64, copied only if need be."""
     if np.ma.isMaskedArray(X):  # a masked entry is a missing one
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     elif hasattr(X, "isna") and X.isna().any(axis=None):  # pandas' NA is no float
         X = X.to_numpy(object, na_value=np.nan)
     try:

@@ -26,7 +26,7 @@ class Quadratic(Atom):
     def validate_arguments(self) -> None:
         _require_vector(self.args[0], self.matrix.size, f"The quadratic term in {self.symbol}")
 
-    def get_data(self) -> list[Any]:
+    def get_data(self) -> Any:
         return [self.matrix, self.symbol]
 
     def name(self) -> str:
@@ -77,7 +77,7 @@ class Product(AffAtom):
     def validate_arguments(self) -> None:
         _require_vector(self.args[0], self.matrix.shape[1], f"The product with {self.symbol}")
 
-    def get_data(self) -> list[Any]:
+    def get_data(self) -> Any:
         return [self.matrix, self.symbol]
 
     def name(self) -> str:

@@ -1,8 +1,8 @@
 """Distances over the surface, from a few landmarks: time and memory stay linear in the mesh's size."""
 
 import numpy as np
-from numba import njit
 
+from kreinopt._jit import compiled
 from kreinopt.shapes._surface import Surface
 from kreinopt.shapes._triangles import lengths
 
@@ -67,7 +67,7 @@ class Geodesics:
         return int(max(tied, key=lambda vertex: np.sin(61 * lengths(centroids - points[vertex])) @ weight))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _shortcuts(
     faces: np.ndarray, opposite: np.ndarray, edges: np.ndarray, length: np.ndarray, points: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -100,7 +100,7 @@ def _shortcuts(
     return apex[:found], span[:found]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _adjacency(pairs: np.ndarray, length: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     first = np.zeros(n + 2, np.int64)
     for link in range(len(pairs)):
@@ -117,7 +117,7 @@ def _adjacency(pairs: np.ndarray, length: np.ndarray, n: int) -> tuple[np.ndarra
     return first[: n + 1], target, weight
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _relax(
     first: np.ndarray, target: np.ndarray, weight: np.ndarray, step: float, distance: np.ndarray
 ) -> None:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from kreinopt._jit import compiled
 from kreinopt.shapes._surface import Surface
 from kreinopt.shapes._triangles import lengths
 
@@ -97,7 +97,7 @@ def slice_surface(surface: Surface, values: np.ndarray, levels: np.ndarray, fiel
     return Slices(area, integrals, handles, sides[keep], girth[keep], centre[keep])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _root(parent: np.ndarray, item: int) -> int:
     while parent[item] != item:
         parent[item] = parent[parent[item]]
@@ -105,13 +105,13 @@ def _root(parent: np.ndarray, item: int) -> int:
     return item
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _join(parent: np.ndarray, a: int, b: int) -> None:
     a, b = _root(parent, a), _root(parent, b)
     parent[max(a, b)] = min(a, b)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _number_sets(parent: np.ndarray) -> np.ndarray:
     count = 0
     for item in range(len(parent)):  # A parent comes before its children, so it has its number already.
@@ -123,7 +123,7 @@ def _number_sets(parent: np.ndarray) -> np.ndarray:
     return parent
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _rising(a: float, b: float, c: float) -> tuple[int, int, int]:
     """The corners of a face from its lowest value to its highest."""
     if a <= b:
@@ -131,7 +131,7 @@ def _rising(a: float, b: float, c: float) -> tuple[int, int, int]:
     return (1, 0, 2) if a <= c else (1, 2, 0) if b <= c else (2, 1, 0)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _connect(
     faces: np.ndarray,
     opposite: np.ndarray,
@@ -169,7 +169,7 @@ def _connect(
     return _number_sets(part), _number_sets(contour)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _euler(
     faces: np.ndarray,
     opposite: np.ndarray,
@@ -196,7 +196,7 @@ def _euler(
     return euler
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _integrate(
     faces: np.ndarray,
     opposite: np.ndarray,
