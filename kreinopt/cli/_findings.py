@@ -18,7 +18,7 @@ from kreinopt.kernels import spectrum_report
 from kreinopt.kernels._stacks import matrices, naming, symmetrized
 from kreinopt.studies._evaluation import DEFAULT_FOLDS
 from kreinopt.studies._selection import asymmetry, centerer
-from kreinopt.studies._selection_kernels import KernelSettings, plain_kernel
+from kreinopt.studies._selection_kernels import KernelSettings, naming_graphs, plain_kernel
 
 _SLIGHT = 0.01  # an indefiniteness below which the treatments of the spectrum hardly differ
 _LOPSIDED = 0.8
@@ -46,7 +46,8 @@ def findings(
         }
     if dataset.kind in ("graphs", "meshes"):
         progress("Similarities", 0, 1)
-        named = [(f"K_{settings.kind}", plain_kernel(dataset, settings).fit_transform(dataset.data))]
+        with naming_graphs(dataset):
+            named = [(f"K_{settings.kind}", plain_kernel(dataset, settings).fit_transform(dataset.data))]
     else:
         named = list(zip(dataset.views, matrices(dataset.data), strict=True))
     spectra = {}

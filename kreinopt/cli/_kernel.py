@@ -52,7 +52,7 @@ def kernel(
     )
     from kreinopt.io._inputs import load_prediction, load_training
     from kreinopt.io._write import MATRIX_FORMATS, write_matrix
-    from kreinopt.studies._selection_kernels import plain_kernel
+    from kreinopt.studies._selection_kernels import naming_graphs, plain_kernel
 
     require_target(output, MATRIX_FORMATS, [*inputs, labels])
     settings = kernel_settings(MatrixOptions(), kernels)
@@ -73,10 +73,14 @@ def kernel(
         columns = prepared(columns, settings, caching, progress)
         progress("Similarities", 0, 1)
         transformer = plain_kernel(columns, settings)
-        if rows is None:
-            rows, K = columns, transformer.fit_transform(columns.data)
-        else:
-            K = transformer.fit(columns.data).transform(rows.data)
+        with naming_graphs(columns):
+            if rows is None:
+                rows, K = columns, transformer.fit_transform(columns.data)
+            else:
+                transformer.fit(columns.data)
+        if against:
+            with naming_graphs(rows):
+                K = transformer.transform(rows.data)
     write_matrix(output, K, names=rows.names, column_names=columns.names, labels=rows.labels)
 
     print(f"Wrote a {K.shape[0]:,} x {K.shape[1]:,} matrix to {output}, of {summary(rows)}.")

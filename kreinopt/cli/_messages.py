@@ -11,6 +11,7 @@ _WORDINGS = {
     r"\bn_components=": "--set n_components=",
     r'Pass spectrum="clip"(.*), or use ASKFClassifier': r"Give --set spectrum=clip\1, or use --method askf",
     r"ASKFClassifier\(--set (n_components=\d+)\)": r"--method askf --set \1",
+    r"(dissimilarity in row \d+, column \d+)": r"\1 (counted from 0)",
     r"\bsquare=False\b": "--squared",
     r"kreinopt\.kernels\.DoubleCenterer turns": "--dissimilarity turns",
     r"With a computed kernel, n_landmarks": "In Python, with a computed kernel, n_landmarks",

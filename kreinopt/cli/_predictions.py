@@ -21,7 +21,7 @@ from kreinopt.io._names import listing
 from kreinopt.io._records import MAX_BYTES, Dataset, Kind, ReadOptions
 from kreinopt.kernels._proximity import DoubleCenterer, KernelNormalizer
 from kreinopt.studies._evaluation import scores_of
-from kreinopt.studies._selection_kernels import DEGREE, with_degrees, with_reeb_graphs
+from kreinopt.studies._selection_kernels import DEGREE, naming_graphs, with_degrees, with_reeb_graphs
 
 _KINDS: dict[str, Kind] = {"BagOfPaths": "graphs", "ShapeKernel": "meshes"}
 
@@ -54,7 +54,8 @@ def predictions(
             f"{path}: this model takes features or views, so it predicts in Python: kreinopt.io.load."
         )
 
-    values, classes = model.decision_function(dataset.data), model.classes_
+    with naming_graphs(dataset):
+        values, classes = model.decision_function(dataset.data), model.classes_
     predicted = labels_of(values, classes)
     by_class = np.column_stack([-values, values]) if values.ndim == 1 else values
     names = dataset.names or [str(row) for row in range(1, len(dataset) + 1)]

@@ -22,6 +22,7 @@ from kreinopt.studies._selection_kernels import (
     Progress,
     candidates,
     matrices_of,
+    naming_graphs,
     plain_kernel,
 )
 from kreinopt.studies._selection_methods import (
@@ -117,9 +118,9 @@ def require_classes(y: np.ndarray) -> None:
 def check_input(dataset: Dataset, plan: Plan) -> None:
     """Refuse now what a fold would refuse later, while an error can still name the user's own rows."""
     if dataset.kind == "graphs":
-        plain_kernel(dataset, replace(plan.kernel, max_lengths=[min(plan.kernel.max_lengths or [1])])).fit(
-            dataset.data
-        )
+        longest = replace(plan.kernel, max_lengths=[max(plan.kernel.max_lengths or [1])])
+        with naming_graphs(dataset):
+            plain_kernel(dataset, longest).fit(dataset.data)
     if dataset.kind not in ("matrix", "stack"):
         return
     needs_symmetry = plan.kernel.dissimilarity or any(method.symmetric for method in plan.methods)

@@ -133,3 +133,13 @@ def test_a_fault_is_one_line_on_stderr(run, bad_files, line, cause):
 def test_the_advice_on_asymmetry_works(run, bad_files, flags):
     report = run(f"evaluate lopsided.npy --labels y.npy --folds 2 --set C=1 --json {flags}").json
     assert report["results"][0]["accuracy"] > 0.9
+
+
+def test_a_faulty_graph_is_named_by_its_file(run, graph_folder):
+    import networkx as nx
+
+    run("fit graphs --max-length 1 --node-sigma 1 --set C=1 -o m")
+    nx.write_graphml(nx.Graph(), "graphs/star/void.graphml")
+    for line in ("evaluate graphs", "inspect graphs", "kernel graphs -o K.npz", "predict m graphs"):
+        outcome = run(line)
+        assert outcome.code == 1 and "void" in outcome.err
