@@ -20,7 +20,7 @@ class ASKF(PooledDual):
     The problem is biconvex, so its two convex halves alternate and reach a partial optimum.
 
     New points go through each eigenvector's own kernel m: f(x) = Σ t_i u_i k_m(x)ᵀq_i / l_i + b.
-    The paper gives no rule for them.
+    The paper gives no rule for them. If lifted eigenvalues near zero would make that noise, they keep |l_i|.
     """
 
     beta: float = 1.0

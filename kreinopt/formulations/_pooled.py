@@ -13,6 +13,8 @@ from kreinopt.program import Multiplier, Program, Task
 
 _EMPTIED = 1e-2
 _POOR_FIT = 0.7
+_NOISY = 5.0
+_LIFTED = 3.0
 
 
 class PooledDual(SoftMargin):
@@ -48,23 +50,45 @@ class PooledDual(SoftMargin):
                 "alpha_upper": alpha <= self.C * task.weight,
                 "label_balance": balance,
             },
-            coef=lambda: pool.extend(learned() * u.value),
+            coef=lambda: pool.extend(_for_new_points(pool, learned(), u.value) * u.value),
             intercept=Multiplier("label_balance"),
             report={"t": learned, "u": u, "l": pool.values, "origin": pool.origins},
-            caveat=lambda: _collapse(pool, learned(), u.value, balance.dual_value, y),
+            caveat=lambda: _caveat(pool, learned(), u.value, balance.dual_value, y),
         )
 
 
-def _collapse(pool: Pool, t: np.ndarray, u: Any, b: Any, y: np.ndarray) -> str | None:
+def _for_new_points(pool: Pool, t: np.ndarray, u: Any) -> np.ndarray:
+    """t, unless dividing by l would turn the scores of new points into noise.
+
+    β can lift an eigenvalue that was near zero. Like the shift treatment, that changes self-similarities
+    and little else, so such a direction then keeps its original weight.
+    """
+    magnitudes = np.abs(pool.values)
+    lift = t / magnitudes / max(1.0, t.sum() / magnitudes.sum())
+    if np.linalg.norm(lift * u) <= _NOISY * np.linalg.norm(u):
+        return t
+    return np.where(lift > _LIFTED, magnitudes, t)
+
+
+def _caveat(pool: Pool, t: np.ndarray, u: Any, b: Any, y: np.ndarray) -> str | None:
+    if _collapsed(pool, t, u, b, y):
+        return (
+            "The learned spectrum has collapsed: it has almost no weight left on the directions that separate "
+            "the classes, so predictions may be nearly constant. Raise gamma, lower C, or use the static variant."
+        )
+    if lifted := np.count_nonzero(_for_new_points(pool, t, u) != t):
+        return (
+            f"The learned spectrum has lifted {lifted} eigenvalues that were near zero. For new points that would "
+            "be magnified noise, so there they keep their original size. To avoid it, lower beta or n_components."
+        )
+    return None
+
+
+def _collapsed(pool: Pool, t: np.ndarray, u: Any, b: Any, y: np.ndarray) -> bool:
     """Minimising over t can empty the very directions that separate the classes."""
     magnitudes = np.abs(pool.values)
     emptied = t @ u**2 <= _EMPTIED * (magnitudes @ u**2) * min(1.0, t.sum() / magnitudes.sum())
     # α overloads emptied directions even where the others still classify well, so look at the scores too.
     scores = pool.vectors @ (t * u) + (0.0 if b is None else b)
     balanced_accuracy = (np.mean(scores[y > 0] > 0) + np.mean(scores[y < 0] <= 0)) / 2
-    if not emptied or balanced_accuracy >= _POOR_FIT:
-        return None
-    return (
-        "The learned spectrum has collapsed: it has almost no weight left on the directions that separate the "
-        "classes, so predictions may be nearly constant. Raise gamma, lower C, or use the static variant."
-    )
+    return bool(emptied and balanced_accuracy < _POOR_FIT)

@@ -80,12 +80,10 @@ def test_edge_stacks(kernel):
     assert model.score(K_test, y_test) > 0.78
 
 
-@pytest.mark.filterwarnings("ignore:.*magnified noise")
-def test_one_kernel_generalises_only_if_its_smallest_eigenvalues_are_not_lifted():
+def test_one_kernel_generalises_though_its_smallest_eigenvalues_are_lifted():
     K, y, K_test, y_test = problem(40, kernel=stack_of(1))
-    model = ASKFClassifier().fit(K, y)
-    assert_partial_optimum(model, K, y, K_test)
-    assert model.score(K_test, y_test) < 0.65
+    with pytest.warns(DataWarning, match="magnified noise"):
+        assert ASKFClassifier().fit(K, y).score(K_test, y_test) > 0.8
     for advice in ({"beta": 0}, {"n_components": 10}, {"variant": "static"}):
         assert ASKFClassifier(**advice).fit(K, y).score(K_test, y_test) > 0.8
 
@@ -108,13 +106,14 @@ def test_a_stiff_penalty_on_definite_kernels_stays_native():
 
 
 def test_a_kernel_1e6_times_larger_takes_over():
-    K, y, K_test, _ = problem(40, kernel=stack_of(1e6, 1, 1))
-    model = ASKFClassifier().fit(K, y)
+    K, y, K_test, y_test = problem(40, kernel=stack_of(1e6, 1, 1))
+    with pytest.warns(DataWarning, match="magnified noise"):
+        model = ASKFClassifier().fit(K, y)
     values = model.solutions_[0].values
     expected = askf_objective(*pooled(K)[:2], y, values["alpha"], values["t"])
     assert model.solutions_[0].objective == pytest.approx(expected, rel=1e-6)
     assert model.kernel_contributions_[0, 0] > 0.99
-    assert model.score(K, y) > 0.9 and np.isfinite(model.decision_function(K_test)).all()
+    assert model.score(K_test, y_test) > 0.6
 
 
 def test_identical_kernels():
