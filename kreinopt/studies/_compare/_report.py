@@ -223,8 +223,12 @@ def _failures(frame: pd.DataFrame) -> list[_Html]:
     ]
     header = ["Solver", "Formulation", "Status", "Runs", "n", "Tolerance", "The first reason"]
     caveats = [
-        _tag("p", f"{name}, in {len(runs):,} runs: {caveat}", class_="notice")
-        for (name, caveat), runs in frame.groupby(["formulation", "caveat"])
+        _tag(
+            "p",
+            f"{name} warns in {len(runs):,} runs on {data}. The first time: {runs.caveat.iloc[0]}",
+            class_="notice",
+        )
+        for (name, data), runs in frame.dropna(subset="caveat").groupby(["formulation", "data"])
     ]
     return [_table(header, rows) if rows else _tag("p", "None: every run was certified."), *caveats]
 

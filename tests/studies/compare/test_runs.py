@@ -132,7 +132,7 @@ def test_own_statements_stacks_and_many_classes_match_the_estimator(run):
     X, y = blobs(3, 48)
     stack = np.stack([np.tanh(X @ X.T / 3 - 1), X @ X.T / 3], axis=2)
     data = StudyData(stack, np.array(list("abc"))[y], sample_data={"cap": np.linspace(0.1, 1, 48)})
-    statements = {"capped": Capped(), "lp": LPSVM(), "askf": ASKF(gamma=10)}
+    statements = {"capped": Capped(), "lp": LPSVM(), "askf": ASKF(gamma=10, n_components=5)}
     frame = run(SolverStudy(statements, {"stack": data}, "auto", presets="low"))
     (split,) = splits(data, None, 0, symmetric=True)
     for row, statement in zip(frame.itertuples(), statements.values(), strict=True):
