@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kreinopt import kernels
 from kreinopt._checks import require_finite
+from kreinopt._layout import column_names, require_aligned, require_same_order, scoring_array
 from kreinopt.errors import InputError
 from kreinopt.estimators._binary import FitOne, fit_all, fit_one
 from kreinopt.estimators._labels import checked_labels
-from kreinopt.estimators._layout import column_names, require_aligned, require_same_order, scoring_array
 from kreinopt.estimators._similarity import (
     Function,
     Precomputed,

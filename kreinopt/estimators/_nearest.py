@@ -7,9 +7,9 @@ from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kreinopt._checks import require_finite
+from kreinopt._layout import scoring_array, training_array
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.estimators._base import labels_of
-from kreinopt.estimators._layout import scoring_array, training_array
 from kreinopt.estimators._targets import Targets
 from kreinopt.estimators._training import _require_as_many
 from kreinopt.gram import looks_like_distances

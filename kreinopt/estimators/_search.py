@@ -9,10 +9,10 @@ from joblib import Parallel, delayed
 from scipy.stats import rankdata
 
 from kreinopt._checks import require_finite, require_symmetric
+from kreinopt._layout import training_array
 from kreinopt.errors import ConvergenceWarning, InputError
 from kreinopt.estimators._base import StatementClassifier, check_formulation_input, scores_of
 from kreinopt.estimators._folds import Folds
-from kreinopt.estimators._layout import training_array
 from kreinopt.estimators._paths import Path, one_by_one
 from kreinopt.estimators._similarity import count, is_pairwise, similarity_of, take
 from kreinopt.estimators._training import _require_as_many, require_dense_memory

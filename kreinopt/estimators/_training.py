@@ -9,13 +9,14 @@ from sklearn.utils import check_random_state
 
 from kreinopt._checks import require_count, require_finite, require_memory, require_symmetric
 from kreinopt._landmarks import LandmarkGram
+from kreinopt._layout import scoring_array, training_array
 from kreinopt._stack import GramStack
 from kreinopt.errors import DataWarning, FormulationError, InputError
-from kreinopt.estimators._layout import scoring_array, training_array
 from kreinopt.estimators._similarity import Precomputed, Similarity, count, take
 from kreinopt.estimators._targets import Targets
 from kreinopt.formulations import Formulation
 from kreinopt.gram import LANDMARK_ADVICE, Gram, looks_like_distances
+from kreinopt.kernels._stacks import symmetrized
 
 _COMPUTED = "The kernel's matrix"
 
@@ -122,9 +123,7 @@ def _require_square(matrix: Any, n: int) -> None:
 
 def _symmetrized(matrix: np.ndarray, what: str) -> np.ndarray:
     require_finite(matrix, what)
-    mean = matrix + matrix.swapaxes(0, 1)
-    mean /= 2
-    return mean
+    return symmetrized(matrix)
 
 
 def _require_as_many(n_rows: int, n_labels: int) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from scipy.linalg import issymmetric
 
 from kreinopt._checks import as_floats, require_finite, require_memory
+from kreinopt._layout import scoring_array, training_array
 from kreinopt.errors import InputError
 
 # A fitted transformer as a model file holds it: what JSON can store, and plain arrays.
@@ -65,39 +66,16 @@ def as_finite(X: Any, what: str) -> np.ndarray:
     return values
 
 
-def as_proximities(X: Any, what: str) -> np.ndarray:
-    """A matrix or a stack of any number of rows and columns."""
-    if isinstance(X, list | tuple) and len(X) and getattr(X[0], "ndim", 0) == 2:
-        raise InputError(
-            f"The {what} are a list of matrices. Make one (n, n, M) array: np.stack(matrices, axis=-1)."
-        )
-    values = as_finite(X, what)
-    if values.ndim not in (2, 3):
-        raise InputError(f"The {what} must be a matrix or an (n, n, M) stack, not of shape {values.shape}.")
-    return values
-
-
 def as_square(X: Any, what: str) -> np.ndarray:
     """A matrix or a stack of training samples against themselves."""
-    values = as_proximities(X, what)
-    if values.shape[0] == values.shape[1]:
-        return values
-    if values.ndim == 3 and values.shape[1] == values.shape[2]:
-        advice = "A stack is (n, n, M), not (M, n, n): use np.moveaxis(X, 0, -1)."
-    else:
-        advice = "If these are features, compute their proximities first."
-    raise InputError(f"The {what} must be square, but have shape {values.shape}. {advice}")
+    values = training_array(X, f"The array of {what}", stack=True)
+    require_finite(values, f"The array of {what}")
+    return values
 
 
 def as_test_block(X: Any, what: str, trailing_shape: tuple[int, ...]) -> np.ndarray:
     """New rows against the training samples; `trailing_shape` is (n,) or (n, M)."""
-    values = as_proximities(X, what)
-    if values.shape[1:] != trailing_shape:
-        wanted = ", ".join(map(str, ("n_test", *trailing_shape)))
-        raise InputError(
-            f"The {what} must have shape ({wanted}), one column for each training sample, not {values.shape}."
-        )
-    return values
+    return scoring_array(X, f"The array of {what}", trailing_shape, "the transformer")
 
 
 def as_self_values(values: Any, what: str, block: np.ndarray) -> np.ndarray:

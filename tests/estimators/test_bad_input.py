@@ -31,7 +31,7 @@ def changed(array, place, value):
         (changed(K, (13, 17), np.nan), "NaN at row 13, column 17"),
         (changed(K, (13, 17), -np.inf), "infinity at row 13, column 17"),
         (changed(K, (13, 17), 5), r"not symmetric: entry \(13, 17\) is 5.*symmetrize=True"),
-        (X, r"must be square.*\(20, 4\).*name a kernel"),
+        (X, r"must be square.*\(20, 4\).*need a kernel"),
         (K[0], r"must be a matrix.*\(20,\)"),
         (K[:10, :10], "10 samples and y has 20"),
         (K * 1j, "real numbers"),

@@ -10,10 +10,10 @@ from sklearn.datasets import load_digits
 from threadpoolctl import threadpool_limits
 
 from kreinopt._checks import require_finite, require_memory, require_symmetric
+from kreinopt._layout import require_aligned, scoring_array, training_array
 from kreinopt.datasets import make_apple_banana, make_checkers
 from kreinopt.errors import InputError
 from kreinopt.estimators._labels import encode_labels
-from kreinopt.estimators._layout import require_aligned, scoring_array, training_array
 from kreinopt.estimators._similarity import count, is_pairwise, similarity_of, take
 from kreinopt.estimators._targets import per_sample
 

@@ -1,4 +1,4 @@
-"""Checks that precomputed similarities have the shape that a method wants."""
+"""Checks that proximities have the shape, and the order of columns, that a method or a transformer wants."""
 
 from typing import Any
 
@@ -51,7 +51,7 @@ def training_array(X: Any, what: str, *, stack: bool) -> np.ndarray:
         require_finite(values, what)
         raise InputError(
             f"{what} must be square, with a row and a column for each training sample, and has shape "
-            f'{shape}. If these are features and not similarities, name a kernel, such as kernel="rbf".'
+            f'{shape}. If these are features, they need a kernel first: a classifier takes kernel="rbf".'
         )
     return values
 
