@@ -1,6 +1,8 @@
 """Backends by name."""
 
-from kreinopt.errors import InputError
+from importlib.util import find_spec
+
+from kreinopt.errors import InputError, MissingExtraError
 from kreinopt.solvers._backend import Backend
 from kreinopt.solvers._clarabel import Clarabel
 from kreinopt.solvers._ecos import ECOS
@@ -15,7 +17,8 @@ _registered: dict[str, Backend] = {}
 
 def available_solvers() -> dict[str, Backend]:
     """Every backend that `solver=` can name, by name."""
-    return _BUILT_IN | _registered
+    has_ecos = find_spec("ecos") is not None
+    return {name: backend for name, backend in _BUILT_IN.items() if name != "ecos" or has_ecos} | _registered
 
 
 def register_solver(backend: Backend) -> None:
@@ -35,6 +38,10 @@ def find_solver(solver: str | Backend) -> Backend | None:
     if isinstance(solver, Backend):
         return solver
     known = available_solvers()
+    if isinstance(solver, str) and solver.lower() == "ecos" and "ecos" not in known:
+        raise MissingExtraError(
+            "The solver ecos, which from Python 3.13 on is built with a C compiler,", "ecos"
+        )
     if not isinstance(solver, str) or solver.lower() not in {"auto", *known}:
         raise InputError(f"Unknown solver {solver!r}. Choose from: auto, {', '.join(known)}.")
     return known.get(solver.lower())
