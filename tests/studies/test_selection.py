@@ -49,6 +49,7 @@ def test_test_graphs_take_no_part():
     assert_same_model(whole, spoilt)
 
 
+@pytest.mark.filterwarnings("ignore:The learned spectrum:kreinopt.errors.DataWarning")
 @pytest.mark.parametrize("name", ["krein", "square", "lp", "askf", "askf-minmax"])
 def test_the_default_grids_give_one_classifier_at_any_scale(name):
     K = np.tanh(0.3 * X @ X.T - 0.2)
