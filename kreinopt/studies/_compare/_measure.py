@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from kreinopt.estimators._targets import Targets
 from kreinopt.estimators._training import Training, prepare_dense
 from kreinopt.formulations import ASKF, Formulation, KreinDual
 from kreinopt.program import Alternation, Task
-from kreinopt.solvers import Status
+from kreinopt.solvers import Status, available_solvers
 from kreinopt.solvers._convexity import checked
 from kreinopt.solvers._solution import advice
 from kreinopt.solvers._solve import solve_quietly
@@ -31,8 +32,8 @@ _REHEARSAL_TOL = 1e-2
 
 def warm_up() -> None:
     """Load what all runs need. Other solvers are only imported: their threads would not survive a fork."""
-    for library in ("osqp", "ecos", "scs", "clarabel", "highspy"):
-        __import__(library)
+    for backend in available_solvers().values():
+        import_module(backend._package or "kreinopt")
     (split,) = splits(built_in_data("checkers"), [40], 0, symmetric=True)
     for formulation in (KreinDual(), KreinDual(C=1e4), ASKF(n_components=5)):
         _fit(formulation, contender("native"), split, 1e-5)
