@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from kreinopt._checks import require_memory
+
 
 class Semidefinite:
     """A positive semi-definite matrix, known as V diag(weights) Vᵀ with weights ≥ 0, or entry by entry."""
@@ -67,7 +69,7 @@ class LowRank:
     """The symmetric matrix V diag(values) Vᵀ, with as much of an array's interface as solvers use."""
 
     def __init__(self, vectors: np.ndarray, values: np.ndarray) -> None:
-        self._vectors, self._values = vectors, values
+        self.vectors, self.values = vectors, values
         self.shape = (len(vectors), len(vectors))
 
     @property
@@ -75,7 +77,13 @@ class LowRank:
         return self
 
     def __matmul__(self, x: np.ndarray) -> np.ndarray:
-        return self._vectors @ (self._values * (x @ self._vectors))
+        return self.vectors @ (self.values * (x.T @ self.vectors)).T
 
     def __getitem__(self, rows: Any) -> np.ndarray:
-        return (self._vectors[rows] * self._values) @ self._vectors.T
+        scaled = self.vectors[rows] * self.values
+        require_memory(
+            4 * 8 * len(scaled) * len(self.vectors),
+            f"Writing out {len(scaled):,} rows of the kernel",
+            "State the term with gram.quad or with the thin factor gram.spectrum.vectors.",
+        )
+        return scaled @ self.vectors.T

@@ -93,6 +93,12 @@ class Gram:
 
         return Product(x, self._operator(), "K")
 
+    def __array__(self, *args: Any, **kwargs: Any) -> np.ndarray:
+        raise FormulationError(
+            "A Gram is not an array. Write gram @ x for a product, gram.quad(v) for the convex "
+            "quadratic term, or gram.matrix for its entries."
+        )
+
     def quad(self, v: Any, treat: Treatment = np.abs) -> "cp.Expression":
         """The convex term vᵀ U treat(D) Uᵀ v, where K = U D Uᵀ. By default that is vᵀ|K|v."""
         from kreinopt._terms import Quadratic

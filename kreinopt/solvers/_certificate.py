@@ -12,6 +12,8 @@ from kreinopt.solvers._form import Form
 _FLOOR = 1e-3
 # A bound more than this many times the solution's size away says little, and counts as none.
 _FAR = 100.0
+# A cost this far under the others of its variable is rounding.
+_NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,16 @@ def _sizes(form: Form, x: np.ndarray) -> np.ndarray:
     return np.maximum(form.largest_by_variable(x), _FLOOR)
 
 
+def _cost_of_a_step(form: Form, movable: np.ndarray) -> float:
+    """The least over variables and terms. A dear entry that stays on its bound must not hide the cheap ones."""
+    costs = []
+    for share in form.shares_of_q:
+        dearest, in_play = form.largest_by_variable(share), form.largest_by_variable(share * movable)
+        costs.append(np.where(in_play > _NEGLIGIBLE * dearest, in_play, dearest))
+    every = np.concatenate(costs)
+    return float(every[every > 0].min(initial=1.0)) if every.any() else _FLOOR
+
+
 def _judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, tangent: Tangent) -> Judged:
     cones, magnitudes = form.cones, abs(form.A.plain)
     n_linear, lengths = cones.zero + cones.nonneg, curved_lengths(cones)
@@ -125,8 +137,8 @@ def _judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, tangent: Tangen
         dual = max(dual, curved_violations(cones, y[n_linear:], dual=True).max() / slope_scale)
         gap += np.abs(np.add.reduceat(y[n_linear:] * slack[n_linear:], starts)).sum()
 
-    costs = form.largest_by_variable(form.q)
-    smallest_objective = _FLOOR * (costs[costs > 0].min(initial=1.0) if costs.any() else _FLOOR)
+    smallest_objective = _FLOOR * _cost_of_a_step(form, room > _FLOOR * size)
     # A constant in the objective must not make the gap look small. If it cancels the rest, digits run out.
-    gap /= max(min(abs(value), abs(value + form.constant)), _FLOOR * abs(value), smallest_objective)
+    varying = min(abs(value), abs(value + form.expanded_constant))
+    gap /= max(min(varying, abs(value + form.constant)), _FLOOR * varying, smallest_objective)
     return Judged(x, y, reduced_cost, Certificate(float(primal) + 0.0, float(dual), float(gap), tol))

@@ -150,6 +150,7 @@ class Compiled:
             cones=arrays.cones_of(general),
             column_starts=arrays.column_starts,
             row_groups=arrays.constraint_of_row[general],
+            shares_of_q=(arrays.q,),
         )
         for part, probe in arrays.rows_of.items():
             if part.kind != "product" and arrays.weight_of[part].any():

@@ -16,7 +16,7 @@ from kreinopt.solvers._convexity import checked
 from kreinopt.solvers._form import Form
 from kreinopt.solvers._highs import has_feasible_point
 from kreinopt.solvers._registry import available_solvers
-from kreinopt.solvers._scaling import Scaling, rescaled
+from kreinopt.solvers._scaling import Scaling, rescaled, shrinkage
 from kreinopt.solvers._solution import Solution, advice
 
 _AUTO_ORDER = ("native", "highs", "clarabel", "scs")
@@ -133,7 +133,18 @@ class ConvexSolver:
         return self._prepared[to_cones]
 
     def _attempt(self, backend: Backend, settings: Settings) -> _Attempt:
-        prepared = self._prepare(backend)
+        prepared, budget = self._prepare(backend), Budget(settings)
+        first = self._run(backend, prepared, settings)
+        budget.iterations = first.answer.iterations
+        if first.judged is None or (shrink := shrinkage(prepared.form, first.judged.x)) is None:
+            return first
+        # In units this far off, the certificate cannot tell the solution from zero.
+        prepared = _Prepared(prepared.compiled, *rescaled(prepared.compiled.form(), shrink))
+        second = self._run(backend, prepared, budget.remaining())
+        iterations = budget.iterations + second.answer.iterations
+        return replace(second, answer=replace(second.answer, iterations=iterations))
+
+    def _run(self, backend: Backend, prepared: _Prepared, settings: Settings) -> _Attempt:
         form, scaling, start = prepared.form, prepared.scaling, None
         if self.point is not None and tuple(map(len, self.point)) == (len(form.q), len(form.b)):
             start = (self.point[0] / scaling.units, self.point[1] * scaling.row_sizes / scaling.cost)

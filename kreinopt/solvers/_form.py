@@ -41,6 +41,8 @@ class Form:
     """min ½ xᵀPx + qᵀx + constant + the terms, subject to lower ≤ x ≤ upper and Ax + s = b, s in the cones.
 
     `column_starts` and `row_groups` tell which statement variable and constraint each column and row is of.
+    Expanding a square such as (x − 5)² adds to q and to the constant. `shares_of_q` and `expanded_constant`
+    record that, so that the certificate can measure against the objective as it was stated.
     """
 
     P: sparse.csr_array
@@ -56,6 +58,8 @@ class Form:
     cones: Cones
     column_starts: np.ndarray
     row_groups: np.ndarray
+    shares_of_q: tuple[np.ndarray, ...]
+    expanded_constant: float = 0.0
 
     @property
     def is_linear(self) -> bool:
@@ -113,16 +117,23 @@ class Form:
 
     def plus_squares(self, weight: np.ndarray, argument: LinearMap, offset: np.ndarray) -> "Form":
         """Add Σ weight·z² at z = argument @ x + offset: to P while that stays sparse, or as a factor."""
+        linear, constant = 2 * argument.adjoint(weight * offset), float(weight @ offset**2)
         form = replace(
             self,
-            q=self.q + 2 * argument.adjoint(weight * offset),
-            constant=self.constant + float(weight @ offset**2),
+            q=self.q + linear,
+            constant=self.constant + constant,
+            shares_of_q=(*self.shares_of_q, linear),
+            expanded_constant=self.expanded_constant + constant,
         )
         E = argument.plain
         if not argument.blocks and np.sum(np.diff(E.indptr).astype(float) ** 2) <= 16 * max(E.shape):
             return replace(form, P=sparse.csr_array(self.P + 2 * E.T @ sparse.diags_array(weight) @ E))
         columns = argument.used_columns()
-        matrix = Semidefinite(np.ascontiguousarray(argument.to_dense(columns).T), weight)
+        if (thin := argument.thin_factors(columns)) is None:
+            matrix = Semidefinite(np.ascontiguousarray(argument.to_dense(columns).T), weight)
+        else:
+            factor = thin[1] @ np.transpose(np.linalg.qr(np.sqrt(weight)[:, None] * thin[0], mode="r"))
+            matrix = Semidefinite(factor, np.ones(factor.shape[1]))
         pick = LinearMap(sparse.eye_array(len(self.q), format="csr")[columns])
         return replace(
             form, quadratics=(*self.quadratics, MatrixTerm(1.0, matrix, pick, np.zeros(len(columns))))

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from kreinopt._operators import LowRank
+
 _SAMPLED_ROWS = 64
 
 
@@ -16,6 +18,15 @@ class DenseBlock:
     left: sparse.csr_array
     core: Any
     right: sparse.csr_array
+
+    def rows_of_core(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """S and as few dense rows R as will do, with S @ R = left @ core."""
+        needed, used = np.unique(self.left.indices), np.flatnonzero(np.diff(self.left.indptr))
+        if len(needed) <= len(used):
+            return self.left[:, needed], self.core[needed]
+        # A row such as cᵀKx mixes all rows of the core, which must not be copied or formed for it.
+        pick = sparse.eye_array(self.left.shape[0], format="csr")[:, used]
+        return pick, (self.core.T @ self.left[used].toarray().T).T
 
     def typical_entry(self) -> float:
         """The largest entry among some rows of the core. It steers scaling only."""
@@ -71,16 +82,24 @@ class LinearMap:
     def to_sparse(self) -> sparse.csr_array:
         result = self.plain
         for block in self.blocks:
-            needed = np.unique(block.left.indices)
-            result = result + block.left[:, needed] @ sparse.csr_array(block.core[needed]) @ block.right
+            left, rows = block.rows_of_core()
+            result = result + left @ sparse.csr_array(rows) @ block.right
         return sparse.csr_array(result)
 
     def to_dense(self, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         result = self.plain[:, columns].toarray()
         for block in self.blocks:
-            needed = np.unique(block.left.indices)
-            result += (block.left[:, needed] @ block.core[needed]) @ block.right[:, columns]
+            left, rows = block.rows_of_core()
+            result += (left @ rows) @ block.right[:, columns]
         return result
+
+    def thin_factors(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """L and R with L Rᵀ equal to these columns, if the map is just one block of low rank."""
+        if self.plain.nnz or len(self.blocks) != 1 or not isinstance(self.blocks[0].core, LowRank):
+            return None
+        block = self.blocks[0]
+        vectors = block.core.vectors
+        return block.left @ vectors * block.core.values, block.right[:, columns].T @ vectors
 
     def selection(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Columns and factors, if each row scales one variable of its own."""

@@ -11,6 +11,9 @@ from kreinopt.solvers._cones import curved_lengths
 from kreinopt.solvers._form import Form, MatrixTerm
 from kreinopt.solvers._linear_map import LinearMap, scale
 
+_TINY = 1e-3
+_ROUNDING = 1e-14
+
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
@@ -21,14 +24,26 @@ class Scaling:
     cost: float
 
 
-def rescaled(form: Form) -> tuple[Form, Scaling]:
+def shrinkage(scaled: Form, x: np.ndarray) -> np.ndarray | None:
+    """Factors on the variables' units, if a tiny budget has left all those that have a cost tiny."""
+    limits = np.abs(np.concatenate([scaled.b, scaled.lower, scaled.upper]))
+    budgets = limits[(limits > _ROUNDING) & (limits < _TINY)]
+    sizes, has_cost = scaled.largest_by_variable(x), scaled.largest_by_variable(scaled.q) > 0
+    is_tiny = sizes < _TINY
+    if not (budgets.size and is_tiny.any() and is_tiny[has_cost].all()):
+        return None
+    factor = np.exp2(np.round(np.log2(max(sizes[is_tiny].max(), budgets.min()))))
+    return np.where(is_tiny, factor, 1.0)
+
+
+def rescaled(form: Form, shrink: np.ndarray | float = 1.0) -> tuple[Form, Scaling]:
     slopes = form.largest_by_variable(form.q)
     curvatures = form.largest_by_variable(form.P.diagonal())
     for term in form.quadratics:
         gain = _reach(form, term.argument).max(axis=0)
         curvatures = curvatures + 2 * term.weight * term.matrix.diagonal.mean() * gain**2
     reach = _reach(form, form.A)
-    by_variable = _units(form, slopes, curvatures, reach)
+    by_variable = shrink * _units(form, slopes, curvatures, reach)
     units = by_variable[form.column_groups]
 
     row_sizes = (reach * by_variable).max(axis=1)
@@ -50,6 +65,8 @@ def rescaled(form: Form) -> tuple[Form, Scaling]:
         P=scale(form.P, units / cost, units),
         q=form.q * units / cost,
         constant=form.constant / cost,
+        shares_of_q=tuple(share * units / cost for share in form.shares_of_q),
+        expanded_constant=form.expanded_constant / cost,
         quadratics=tuple(map(in_units, form.quadratics)),
         norms=tuple(map(in_units, form.norms)),
         quartics=tuple(
