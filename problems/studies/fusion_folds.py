@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_score
 
-from kreinopt.formulations import ASKF, MinMaxASKF, StaticASKF
+from kreinopt.formulations import ASKF, Alternation, Formulation, MinMaxASKF, StaticASKF, Task
+from kreinopt.solvers import solve
 
 FOLDER = Path("build/fusion")
 METRICS = ("auc", "balanced_accuracy", "accuracy")
@@ -21,6 +22,17 @@ INDEFINITE = ("simpson", "kulczynski", "mcconnaughey")
 TOL = 1e-3
 
 Row = dict[str, Any]
+
+
+def askf_scores(formulation: Formulation, task: Task, K_test: np.ndarray) -> np.ndarray:
+    """What `ASKFClassifier` would score, but on the decomposition that the task's stack already holds."""
+    program = formulation.program(task)
+    solution = solve(program, tol=TOL)
+    if isinstance(program, Alternation):
+        program = program.steps[0](solution.values)
+        program.variables["alpha"].value = solution.values["alpha"]
+    coef = program.coef().T.astype(K_test.dtype)
+    return sum(K_test[:, :, m] @ c for m, c in enumerate(coef)) + solution.multipliers["label_balance"]
 
 
 def measure(y: np.ndarray, scores: np.ndarray) -> dict[str, float]:

@@ -16,7 +16,6 @@ from sklearn.svm import SVC
 
 from kreinopt.baselines import AverageMKL, EasyMKL, NearestNeighbour, SimpleMKL
 from kreinopt.formulations import GramStack, Task
-from kreinopt.solvers import solve
 from problems.studies._data import MFEAT_VIEWS, load_mfeat, mfeat_kernels
 from problems.studies._timing import run_script
 from problems.studies.fusion_folds import (
@@ -25,6 +24,7 @@ from problems.studies.fusion_folds import (
     TOL,
     VARIANTS,
     Row,
+    askf_scores,
     majority,
     measure,
     print_table,
@@ -82,9 +82,7 @@ class Split:
 
     def _askf(self, formulation: Any, positive: np.ndarray) -> np.ndarray:
         task = Task(self.stack, 2.0 * positive - 1, np.ones(len(positive)))
-        solution = solve(formulation.program(task), tol=TOL)
-        coef = self.stack.pool().extend(solution.values["t"] * solution.values["u"])
-        return np.einsum("ijm,jm->i", self.K_test, coef) + solution.multipliers["label_balance"]
+        return askf_scores(formulation, task, self.K_test)
 
 
 def grids(design: Design) -> dict[str, dict[str, Any]]:

@@ -18,7 +18,6 @@ from sklearn.utils import compute_sample_weight
 from kreinopt.baselines import EasyMKL, NearestNeighbour, SimpleMKL
 from kreinopt.formulations import GramStack, Task
 from kreinopt.kernels import FINGERPRINT_SIMILARITIES, FingerprintKernel
-from kreinopt.solvers import solve
 from problems.studies._data import TOX21_ASSAYS, load_tox21
 from problems.studies._timing import run_script
 from problems.studies.fusion_folds import (
@@ -28,6 +27,7 @@ from problems.studies.fusion_folds import (
     TOL,
     VARIANTS,
     Row,
+    askf_scores,
     majority,
     measure,
     print_table,
@@ -65,25 +65,20 @@ class Split:
         self.neighbour_scores = NearestNeighbour().fit(self.K, y).decision_function(self.K_test)
         self._stack, self._n_components = GramStack(self.K), n_components
         pool = self._stack.pool(n_components)
-        self._test_vectors = np.empty((len(X_test), len(pool.values)))
-        for m in range(self.K.shape[2]):
-            own = pool.origins == m
-            Q, values = pool.vectors[:, own], pool.values[own]
-            self._test_vectors[:, own] = self.K_test[:, :, m] @ (Q / values)
-            # From here on ASKF needs only the pool, and the other methods need PSD matrices.
-            if m in TRUNCATED:
-                factor = Q * np.sqrt(np.abs(values))
-                self.K[:, :, m] = factor @ factor.T
-                self.K_test[:, :, m] = (self._test_vectors[:, own] * np.abs(values)) @ Q.T
+        self._untreated_test = self.K_test.copy(order="K")
+        # From here on ASKF needs only the pool of K, and the other methods need PSD matrices.
+        for m in TRUNCATED:
+            Q, values = pool.vectors[:, pool.origins == m], pool.values[pool.origins == m]
+            factor = Q * np.sqrt(np.abs(values))
+            self.K[:, :, m] = factor @ factor.T
+            self.K_test[:, :, m] = (self.K_test[:, :, m] @ Q * np.sign(values)) @ Q.T
         self._weights: list[float] = []
         self._scores: dict[Any, np.ndarray] = {}
 
     def askf(self, method: str, class_weight: str | None, **parameters: float) -> np.ndarray:
         task = Task(self._stack, 2.0 * self.y - 1, compute_sample_weight(class_weight, self.y))
         formulation = VARIANTS[method](n_components=self._n_components, **parameters)
-        solution = solve(formulation.program(task), tol=TOL)
-        t, u = solution.values["t"], solution.values["u"]
-        return self._test_vectors @ (t * u) + solution.multipliers["label_balance"]
+        return askf_scores(formulation, task, self._untreated_test)
 
     def svm(self, weights: list[float], **parameters: Any) -> np.ndarray:
         """libsvm on a weighted sum of the kernels."""

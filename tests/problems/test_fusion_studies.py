@@ -39,7 +39,7 @@ def test_merging_equal_rows_keeps_the_spectrum(bits):
 
 
 def test_the_shared_decomposition_scores_as_the_estimator_does(bits, monkeypatch):
-    monkeypatch.setattr(fusion_tox21, "TOL", 1e-5)
+    monkeypatch.setattr(fusion_folds, "TOL", 1e-5)
     X, y, X_test = bits[:70], bits[:70, 0].astype(int), bits[70:]
     kernel = FingerprintKernel(similarity=FINGERPRINT_SIMILARITIES)
     model = ASKFClassifier(n_components=20, class_weight="balanced", kernel=kernel).fit(X, y)
