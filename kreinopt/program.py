@@ -60,6 +60,7 @@ class Program:
     intercept: Readout = 0.0
     report: Mapping[str, Readout] = field(default_factory=dict)
     caveat: Callable[[], str | None] | None = None
+    _removed: frozenset[str] = field(default=frozenset(), repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.objective, cp.Expression) or not self.objective.is_scalar():
@@ -87,12 +88,13 @@ class Program:
         return self.replace(constraints={**self.constraints, **constraints})
 
     def without(self, *names: str) -> "Program":
-        """Remove constraints. The multiplier of one that is absent counts as 0."""
+        """Remove constraints. The multiplier of one that was removed counts as 0."""
         for name in set(names) - self.constraints.keys():
             raise FormulationError(
                 f"No constraint is named {name!r}. There are: {', '.join(self.constraints)}."
             )
-        return self.replace(constraints={k: c for k, c in self.constraints.items() if k not in names})
+        kept = {name: constraint for name, constraint in self.constraints.items() if name not in names}
+        return self.replace(constraints=kept, _removed=self._removed | set(names))
 
     def plus(self, term: cp.Expression) -> "Program":
         """Add a term to the objective."""
@@ -106,6 +108,11 @@ class Program:
         value: Any = readout
         if isinstance(readout, Multiplier):
             constraint = self.constraints.get(readout.constraint)
+            if constraint is None and readout.constraint not in self._removed:
+                raise FormulationError(
+                    f"{readout} names no constraint. There are: {', '.join(self.constraints)}. "
+                    "If it was dropped on purpose, drop it with without(), or set intercept=0."
+                )
             value = 0.0 if constraint is None else constraint.dual_value
         elif isinstance(readout, cp.Expression):
             value = readout.value

@@ -11,7 +11,7 @@ from kreinopt._stack import Pool
 from kreinopt.formulations._base import SoftMargin
 from kreinopt.program import Multiplier, Program, Task
 
-_EMPTIED = 1e-2
+_EMPTIED = 0.1
 _POOR_FIT = 0.7
 _NOISY = 5.0
 _LIFTED = 3.0
@@ -73,7 +73,7 @@ def _for_new_points(pool: Pool, t: np.ndarray, u: Any) -> np.ndarray:
 def _caveat(pool: Pool, t: np.ndarray, u: Any, b: Any, y: np.ndarray) -> str | None:
     if _collapsed(pool, t, u, b, y):
         return (
-            "The learned spectrum has collapsed: it has almost no weight left on the directions that separate "
+            "The learned spectrum has collapsed: it has little weight left on the directions that separate "
             "the classes, so predictions may be nearly constant. Raise gamma, lower C, or use the static variant."
         )
     if lifted := np.count_nonzero(_for_new_points(pool, t, u) != t):

@@ -104,8 +104,7 @@ class ConvexSolver:
         attempts, budget = [], Budget(settings)
         for backend in map(available_solvers().__getitem__, _AUTO_ORDER):
             reason = self.reason_to_decline(backend, settings)
-            if not reason and backend.name == "highs" and not self._prepare(backend).form.is_linear:
-                reason = "it is slow on a quadratic objective, so it runs one only if named"
+            reason = reason or _better_left_to_others(backend, self._prepare(backend).form)
             if reason:
                 declined[backend.name] = reason
                 continue
@@ -182,3 +181,11 @@ class ConvexSolver:
                 "A bound or a constraint is probably missing."
             )
         return replace(answer, status=Status.FAILED) if claimed else answer
+
+
+def _better_left_to_others(backend: Backend, form: Form) -> str | None:
+    if backend.name == "highs" and not form.is_linear:
+        return "it is slow on a quadratic objective, so it runs one only if named"
+    if backend.name == "native" and form.is_linear and form.A.blocks:
+        return "the simplex method is quicker on a dense linear program, and ends on a sparse vertex"
+    return None

@@ -32,20 +32,21 @@ def gather_block(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
 @_compiled
 def substitute(lower: np.ndarray, sides: np.ndarray) -> None:
     """Overwrite each row b of `sides` with the solution of L Lᵀ x = b."""
+    # Loops over whole slices vectorise, where indices that might be negative do not.
     for i in range(len(lower)):
-        row = lower[i]
-        for side in sides:
-            total = side[i]
-            for j in range(i):
-                total -= row[j] * side[j]
-            side[i] = total / row[i]
+        row = lower[i, :i]
+        for k in range(len(sides)):
+            known, total = sides[k, :i], 0.0
+            for j in range(len(row)):
+                total += row[j] * known[j]
+            sides[k, i] = (sides[k, i] - total) / lower[i, i]
     for i in range(len(lower) - 1, -1, -1):
-        row = lower[i]
-        for side in sides:
-            side[i] /= row[i]
-            known = side[i]
-            for j in range(i):
-                side[j] -= row[j] * known
+        row = lower[i, :i]
+        for k in range(len(sides)):
+            sides[k, i] /= lower[i, i]
+            rest, value = sides[k, :i], sides[k, i]
+            for j in range(len(row)):
+                rest[j] -= row[j] * value
 
 
 @_compiled

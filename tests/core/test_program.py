@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
+from kreinopt import KernelClassifier
 from kreinopt.errors import FormulationError
-from kreinopt.formulations import KreinDual, Program, Task
+from kreinopt.formulations import KreinDual, Multiplier, Program, Task
 from kreinopt.gram import Gram
 from kreinopt.solvers import solve
 
@@ -77,3 +78,22 @@ def test_the_quadratic_term_can_stand_in_a_constraint_or_another_function(base):
     assert solve(base.replace(objective=cp.maximum(term, 2) - cp.sum(alpha))).objective == pytest.approx(
         0, abs=1e-5
     )
+
+
+def test_a_removed_constraint_has_multiplier_zero_and_a_misspelt_one_is_refused():
+    K, y = np.array([[1, 2], [2, 1]]), [0, 1]
+
+    class Edited(KreinDual):
+        misspelt: bool = False
+
+        def program(self, task):
+            base = super().program(task)
+            return (
+                base.replace(intercept=Multiplier("balanse"))
+                if self.misspelt
+                else base.without("label_balance")
+            )
+
+    assert KernelClassifier(Edited()).fit(K, y).intercept_ == [0]
+    with pytest.raises(FormulationError, match=r"balanse.*names no constraint"):
+        KernelClassifier(Edited(misspelt=True)).fit(K, y)
