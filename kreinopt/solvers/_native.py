@@ -60,7 +60,7 @@ class Native(Backend):
 
 
 def _falls_for_ever(form: Form, x: np.ndarray, step: np.ndarray) -> bool:
-    """Whether a huge step can be repeated a thousand times over, feasibly and still downhill."""
+    """Whether a huge step can be repeated a thousand times over, feasibly and as steeply downhill."""
     length = np.abs(step).max()
     if length < _SUSPICIOUS_STEP:
         return False
@@ -69,7 +69,8 @@ def _falls_for_ever(form: Form, x: np.ndarray, step: np.ndarray) -> bool:
     change[: form.cones.zero] = np.abs(change[: form.cones.zero])
     if max(np.abs(step[blocked]).max(initial=0.0), change.max(initial=0.0)) > 1e-9 * length:
         return False
-    return bool(form.evaluate(x + 1000 * step)[1] @ step < 0)
+    near, far = (form.evaluate(point)[1] @ step for point in (x, x + 1000 * step))
+    return bool(far < 0.999 * near < 0)
 
 
 def _iterates(form: Form, start: Point | None, budget: Budget) -> Iterator[tuple[str, Point]]:

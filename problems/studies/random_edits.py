@@ -30,6 +30,11 @@ class Edit:
     sides: np.ndarray
     n_equal: int
 
+    def value(self, alpha):
+        values, vectors = np.linalg.eigh(self.K)
+        curved = np.abs(values) @ ((self.y * alpha) @ vectors) ** 2 + self.ridge @ alpha**2
+        return curved / 2 + self.linear @ alpha
+
     def constraints(self, alpha, unit=1.0, row_scales=None):
         low, high = np.isfinite(self.lower), np.isfinite(self.upper)
         constraints = {}
@@ -87,6 +92,12 @@ def reference(edit):
     values, vectors = np.linalg.eigh(edit.K)
     kept = np.abs(values) > 1e-13 * np.abs(values).max()
     factor = (vectors[:, kept] * np.sqrt(np.abs(values[kept]))).T * edit.y
+    # Clarabel stops at some huge value on many unbounded problems, so look for a flat downhill ray first.
+    flat = np.vstack([vectors[:, kept].T * edit.y, edit.rows[:k]])
+    room = np.isinf(bounds) * [-1, 1]
+    ray = linprog(edit.linear, edit.rows[k:], 0 * edit.sides[k:], flat, np.zeros(len(flat)), bounds=room)
+    if not edit.ridge.any() and ray.success and ray.fun < -1e-6:
+        return "unbounded", None
     alpha = cp.Variable(len(edit.y))
     objective = cp.sum_squares(factor @ alpha) / 2 + edit.ridge @ cp.square(alpha) / 2 + edit.linear @ alpha
     problem = cp.Problem(cp.Minimize(objective), list(edit.constraints(alpha).values()))
@@ -132,9 +143,17 @@ def verdict(seed, solver="native"):
         return f"{status}, as the reference"
     excess = edit.rows @ alpha - edit.sides
     excess[: edit.n_equal] = np.abs(excess[: edit.n_equal])
-    feasible = np.all(excess <= 1e-4 * np.abs(edit.rows) @ np.abs(alpha) + 1e-7)
-    feasible &= np.all(np.abs(np.clip(alpha, edit.lower, edit.upper) - alpha) <= 1e-12 * np.abs(alpha))
-    return "the same objective" if feasible and abs(objective - best) <= 1e-4 * abs(best) + 1e-7 else "wrong"
+    sizes = np.abs(edit.rows) @ np.abs(alpha)
+    in_bounds = np.all(np.abs(np.clip(alpha, edit.lower, edit.upper) - alpha) <= 1e-12 * np.abs(alpha))
+    if (
+        in_bounds
+        and np.all(excess <= 1e-4 * sizes + 1e-7)
+        and abs(objective - best) <= 1e-4 * abs(best) + 1e-7
+    ):
+        return "the same objective"
+    if in_bounds and np.all(excess <= 1e-12 * sizes) and edit.value(alpha) < best:
+        return "feasible, and lower than the reference"
+    return "wrong"
 
 
 def main(quick=False):
