@@ -2,9 +2,8 @@
 
 import io
 import sys
-import warnings
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,7 +13,7 @@ from kreinopt.cli._evaluate import evaluate
 from kreinopt.cli._fit import fit
 from kreinopt.cli._inspect import inspect
 from kreinopt.cli._kernel import kernel
-from kreinopt.cli._messages import in_flags
+from kreinopt.cli._messages import brief_warnings, in_flags
 from kreinopt.cli._options import with_option_groups
 from kreinopt.cli._predict import predict
 from kreinopt.errors import KreinoptError
@@ -61,16 +60,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    shown: set[str] = set()
-
-    def show_once(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
-            print(f"Warning: {in_flags(str(message))}", file=sys.stderr)
-
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = show_once
+        with brief_warnings():
             app(argv, prog_name="kreinopt")
     except (KreinoptError, OSError, MemoryError) as error:
         print(f"Error: {in_flags(str(error)) or 'out of memory'}", file=sys.stderr)

@@ -1,6 +1,6 @@
 """From the options about files and kernels to a dataset that is ready for a kernel or a method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,26 @@ from kreinopt._checks import require_number
 from kreinopt.cli._options import CacheOptions, FileOptions, KernelOptions, MatrixOptions
 from kreinopt.cli._output import Progress
 from kreinopt.errors import InputError
+from kreinopt.io._collections import kind_of_file
+from kreinopt.io._files import format_of
 from kreinopt.io._records import Dataset, ReadOptions
-from kreinopt.studies._selection import labels_of
+from kreinopt.io._variables import ARRAY_FORMATS
+from kreinopt.studies._selection import require_labels
 from kreinopt.studies._selection_kernels import KernelSettings, needs_degrees, with_degrees, with_reeb_graphs
 
 
-def read_options(files: FileOptions, dissimilarity: bool = False) -> ReadOptions:
+def read_options(
+    files: FileOptions, inputs: Sequence[Path], labels: Path | None, dissimilarity: bool = False
+) -> ReadOptions:
     given = {name: value for name, value in asdict(files).items() if value is not None}
+    formats = {format_of(path) for path in inputs if not path.is_dir() and not kind_of_file(path)}
+    for name in ("delimiter", "header", "row_names"):
+        _require_effect(
+            f"--{name.replace('_', '-')}", name in given, formats - {*ARRAY_FORMATS}, "text matrices"
+        )
+    _require_effect("--key", files.key, formats & {".mat", ".npz"}, ".mat and .npz files")
+    has_parts = any(format_of(path) != ".npy" for path in ([labels] if labels else inputs))
+    _require_effect("--labels-key", files.labels_key, has_parts, "files with several columns or variables")
     if files.delimiter in ("tab", r"\t"):
         given["delimiter"] = "\t"
     if files.diagonal not in (None, "included"):
@@ -45,6 +58,14 @@ def kernel_settings(matrices: MatrixOptions, kernels: KernelOptions) -> KernelSe
         degrees=kernels.degrees,
         functions=words(kernels.functions),
     )
+
+
+def one_kernel(matrices: MatrixOptions, kernels: KernelOptions) -> KernelSettings:
+    """The settings of a command that tunes nothing."""
+    settings = kernel_settings(matrices, kernels)
+    if max(map(len, (settings.max_lengths, settings.node_sigmas, settings.edge_sigmas))) > 1:
+        raise InputError("This command makes one matrix, so it takes one length and one width of each kind.")
+    return settings
 
 
 def _numbers(flag: str, text: str, kind: Callable[[str], Any]) -> list[Any]:
@@ -79,9 +100,13 @@ def require_applicable(settings: KernelSettings, dataset: Dataset) -> None:
         "--no-degrees": (not settings.degrees, dataset.kind == "graphs", "graphs"),
         "--functions": (settings.functions, is_meshes, "meshes"),
     }
-    for flag, (is_given, applies, purpose) in uses.items():
-        if is_given and not applies:
-            raise InputError(f"{flag} has no effect on this input: it is for {purpose}.")
+    for flag, use in uses.items():
+        _require_effect(flag, *use)
+
+
+def _require_effect(flag: str, is_given: object, applies: object, purpose: str) -> None:
+    if is_given and not applies:
+        raise InputError(f"{flag} has no effect on this input: it is for {purpose}.")
 
 
 def cache_folder(caching: CacheOptions) -> Path | None:
@@ -119,6 +144,6 @@ def subset(dataset: Dataset, rows: np.ndarray) -> Dataset:
         dataset,
         data=[dataset.data[row] for row in rows],
         names=dataset.names and tuple(dataset.names[row] for row in rows),
-        labels=labels_of(dataset)[rows],
+        labels=require_labels(dataset)[rows],
         split=None,
     )

@@ -17,7 +17,7 @@ from kreinopt.io._records import Dataset
 from kreinopt.kernels import spectrum_report
 from kreinopt.kernels._stacks import matrices, naming, symmetrized
 from kreinopt.studies._evaluation import DEFAULT_FOLDS
-from kreinopt.studies._selection import asymmetry, centerer
+from kreinopt.studies._selection import asymmetry, centerer, naming_entries
 from kreinopt.studies._selection_kernels import KernelSettings, naming_graphs, plain_kernel
 
 _SLIGHT = 0.01  # an indefiniteness below which the treatments of the spectrum hardly differ
@@ -53,7 +53,7 @@ def findings(
     spectra = {}
     for done, (name, matrix) in enumerate(named):
         progress(f"Spectrum of {name}", done, len(named))
-        with naming(name):
+        with naming(name), naming_entries(dataset.names, dataset.names):
             found, spectra[name] = _of_matrix(matrix, dataset, settings)
         report["matrices"].append({"name": name, **found})
     report["advice"] = [*_on_matrices(report["matrices"], settings), *_on_classes(counts)]

@@ -49,16 +49,16 @@ def fit(
       kreinopt fit distances.mat --dissimilarity --method sparse -o my.model
       kreinopt fit meshes/ -o shapes.model
     """
-    require_target(output, (), [*inputs, labels])
     import numpy as np
 
     from kreinopt.cli._datasets import prepared, subset, summary
     from kreinopt.cli._formulations import blaming_formulations
-    from kreinopt.cli._plans import load_plan
+    from kreinopt.cli._plans import load_plan, method_files
     from kreinopt.io import save
     from kreinopt.studies._evaluation import describe
     from kreinopt.studies._selection import fit_method, training_rows
 
+    require_target(output, (), [*inputs, labels, *method_files(methods)])
     with working(quiet) as progress, blaming_formulations(methods.formulation):
         whole, plan = load_plan(inputs, labels, methods, matrices, kernels, files)
         if len(plan.methods) > 1:

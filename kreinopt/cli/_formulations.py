@@ -12,14 +12,14 @@ from kreinopt.errors import FormulationError, InputError, KreinoptError
 from kreinopt.formulations import Formulation
 
 
-def _parts(text: str) -> tuple[Path, str]:
+def file_and_class(text: str) -> tuple[Path, str]:
     file, _, name = text.rpartition(":")
     return (Path(file), name) if file and name.isidentifier() else (Path(text), "")
 
 
 def load_formulation(text: str) -> Formulation:
     """Run FILE, and make an instance of its CLASS. A file that defines one formulation needs no CLASS."""
-    path, name = _parts(text)
+    path, name = file_and_class(text)
     if not path.is_file():
         raise InputError(f"--formulation takes FILE:CLASS, and there is no file {path}.")
     loader = SourceFileLoader(f"_formulation_{path.stem}", str(path.resolve()))
@@ -44,7 +44,7 @@ def load_formulation(text: str) -> Formulation:
 @contextmanager
 def blaming_formulations(texts: Sequence[str] | None) -> Iterator[None]:
     """A fault in the user's own code becomes a short message with its line. Any other passes through."""
-    files = {str(path.resolve()): path for path, _ in map(_parts, texts or ())}
+    files = {str(path.resolve()): path for path, _ in map(file_and_class, texts or ())}
     try:
         yield
     except KreinoptError:

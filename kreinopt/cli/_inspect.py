@@ -47,13 +47,14 @@ def inspect(
       kreinopt inspect distances.npy --dissimilarity --json
     """
     require_target(plot, PICTURES, [*inputs, labels])
-    from kreinopt.cli._datasets import kernel_settings, prepared, read_options, require_applicable
+    from kreinopt.cli._datasets import one_kernel, prepared, read_options, require_applicable
     from kreinopt.cli._findings import findings
     from kreinopt.io._inputs import load_training
 
-    settings = kernel_settings(matrices, kernels)
+    settings = one_kernel(matrices, kernels)
     with working(quiet) as progress:
-        dataset = load_training(inputs, labels=labels, options=read_options(files, settings.dissimilarity))
+        options = read_options(files, inputs, labels, settings.dissimilarity)
+        dataset = load_training(inputs, labels=labels, options=options)
         require_applicable(settings, dataset)
         report, spectra = findings(prepared(dataset, settings, caching, progress), settings, progress)
     if as_json:

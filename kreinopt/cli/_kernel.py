@@ -6,7 +6,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from kreinopt.cli._options import CacheOptions, FileOptions, KernelOptions, Labels, MatrixOptions, Quiet
+from kreinopt.cli._options import (
+    CacheOptions,
+    FileOptions,
+    KernelOptions,
+    Labels,
+    LabelsKey,
+    MatrixOptions,
+    Quiet,
+)
 from kreinopt.cli._output import settings_text, working
 from kreinopt.cli._targets import require_target
 from kreinopt.errors import InputError
@@ -21,9 +29,7 @@ def kernel(
         Path, Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .npz, .mat or .npy file to write.")
     ],
     labels: Labels = None,
-    labels_key: Annotated[
-        str | None, Option(metavar="NAME", help="The labels' variable, column or graph attribute.")
-    ] = None,
+    labels_key: LabelsKey = None,
     against: Annotated[
         Path | None,
         Option(metavar="FOLDER", help="Training samples, as the columns: gives a test matrix for `predict`."),
@@ -44,7 +50,7 @@ def kernel(
     """
     from kreinopt.cli._datasets import (
         compared_by,
-        kernel_settings,
+        one_kernel,
         prepared,
         read_options,
         require_applicable,
@@ -55,10 +61,8 @@ def kernel(
     from kreinopt.studies._selection_kernels import naming_graphs, plain_kernel
 
     require_target(output, MATRIX_FORMATS, [*inputs, labels])
-    settings = kernel_settings(MatrixOptions(), kernels)
-    if max(map(len, (settings.max_lengths, settings.node_sigmas, settings.edge_sigmas))) > 1:
-        raise InputError("kernel writes one matrix, so it takes one length and one width of each kind.")
-    options = read_options(FileOptions(labels_key=labels_key, max_bytes=max_bytes))
+    settings = one_kernel(MatrixOptions(), kernels)
+    options = read_options(FileOptions(labels_key=labels_key, max_bytes=max_bytes), inputs, labels)
     with working(quiet) as progress:
         sources = [against] if against else inputs
         columns = load_training(sources, labels=labels, options=options)

@@ -18,6 +18,9 @@ Labels = Annotated[
     Path | None,
     Option(metavar="FILE", help="The labels, matched by name where there are names; or a .cla file."),
 ]
+LabelsKey = Annotated[
+    str | None, Option(metavar="NAME", help="The labels' variable, column or graph attribute.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on stdout.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
 
@@ -40,9 +43,7 @@ class FileOptions:
         str | None,
         Option(metavar="NAME", help="The matrix's variable in a .mat or .npz file; A,B makes a stack."),
     ] = None
-    labels_key: Annotated[
-        str | None, Option(metavar="NAME", help="The labels' variable, column or graph attribute.")
-    ] = None
+    labels_key: LabelsKey = None
     delimiter: Annotated[
         str | None, Option(metavar="CHAR", help="Between the cells of text; 'tab' for a tab.")
     ] = None

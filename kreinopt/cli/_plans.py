@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import ParameterGrid
 
 from kreinopt.cli._datasets import kernel_settings, read_options, require_applicable, words
-from kreinopt.cli._formulations import load_formulation
+from kreinopt.cli._formulations import file_and_class, load_formulation
 from kreinopt.cli._options import FileOptions, KernelOptions, MatrixOptions, MethodOptions, Scoring
 from kreinopt.errors import InputError
 from kreinopt.formulations import Formulation
@@ -20,8 +21,9 @@ from kreinopt.io._numbers import decimal_mark, is_number, to_numbers
 from kreinopt.io._records import Dataset, ReadOptions
 from kreinopt.io._rows import JOINT
 from kreinopt.solvers._solve import DEFAULT_TOL, configure
+from kreinopt.studies._evaluation import mean_recall
 from kreinopt.studies._graded import graded_scorer
-from kreinopt.studies._selection import Plan, labels_of
+from kreinopt.studies._selection import Plan, require_labels
 from kreinopt.studies._selection_methods import Method, Tuning, method_named, method_of
 
 
@@ -36,7 +38,7 @@ def load_plan(
     settings, solving = kernel_settings(matrices, kernels), _solving(options)
     methods = [method_named(name) for text in options.method or () for name in words(text)]
     methods += [method_of(load_formulation(text)) for text in options.formulation or ()]
-    reading = read_options(files, settings.dissimilarity)
+    reading = read_options(files, inputs, labels, settings.dissimilarity)
     dataset = load_training(inputs, labels=labels, options=reading)
     require_applicable(settings, dataset)
     methods = methods or [method_named("askf" if dataset.kind == "stack" else "krein")]
@@ -48,6 +50,12 @@ def load_plan(
     return dataset, Plan(_with_values(methods, options.values), settings, tuning, data)
 
 
+def method_files(options: MethodOptions) -> list[Path]:
+    """The files that --formulation and --data name."""
+    data = _pairs("--data", "NAME=FILE", options.data)
+    return [*(file_and_class(text)[0] for text in options.formulation or ()), *map(Path, data.values())]
+
+
 def _solving(options: MethodOptions) -> dict[str, Any]:
     tol = DEFAULT_TOL if options.tol is None else options.tol
     configure(options.solver, tol, options.max_iter, options.time_limit, None)  # refuses before the long work
@@ -57,7 +65,7 @@ def _solving(options: MethodOptions) -> dict[str, Any]:
 
 
 def _scorer(scoring: Scoring, dataset: Dataset) -> Any:
-    n_classes = len(np.unique(labels_of(dataset)))
+    n_classes = len(np.unique(require_labels(dataset)))
     if scoring is Scoring.auc:
         if n_classes != 2:
             raise InputError(f"--scoring auc needs two classes, and there are {n_classes}.")
@@ -66,7 +74,7 @@ def _scorer(scoring: Scoring, dataset: Dataset) -> Any:
         if not dataset.parents:
             raise InputError("--scoring graded needs a .cla file in which classes have parents.")
         return graded_scorer(dataset.parents)
-    return scoring.value
+    return make_scorer(mean_recall) if scoring is Scoring.balanced_accuracy else scoring.value
 
 
 def _pairs(flag: str, form: str, texts: Sequence[str] | None) -> dict[str, str]:
@@ -85,7 +93,7 @@ def _values(text: str) -> list[Any]:
     """Python literals, or else words, between commas."""
     try:
         return ast.literal_eval(f"[{text}]")
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         if "," in text:
             return [value for word in words(text) for value in _values(word)]
         return [{"true": True, "false": False, "none": None}.get(text.lower(), text)]

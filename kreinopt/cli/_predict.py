@@ -26,7 +26,7 @@ def predict(
         Option("--output", "-o", metavar="FILE", help="Write a .csv or .tsv file, not to stdout."),
     ] = None,
     labels: Annotated[
-        Path | None, Option(metavar="FILE", help="The true labels, to report how many were found.")
+        Path | None, Option(metavar="FILE", help="The true labels, or a class list: reports the accuracy.")
     ] = None,
     as_json: Json = False,
     quiet: Quiet = False,

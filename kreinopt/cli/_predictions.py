@@ -16,11 +16,12 @@ from kreinopt.estimators._base import labels_of
 from kreinopt.estimators._similarity import Precomputed
 from kreinopt.io import load
 from kreinopt.io._inputs import load_prediction
-from kreinopt.io._labels import load_labels
 from kreinopt.io._names import listing
 from kreinopt.io._records import MAX_BYTES, Dataset, Kind, ReadOptions
 from kreinopt.kernels._proximity import DoubleCenterer, KernelNormalizer
+from kreinopt.kernels._stacks import naming
 from kreinopt.studies._evaluation import scores_of
+from kreinopt.studies._selection import naming_entries
 from kreinopt.studies._selection_kernels import DEGREE, naming_graphs, with_degrees, with_reeb_graphs
 
 _KINDS: dict[str, Kind] = {"BagOfPaths": "graphs", "ShapeKernel": "meshes"}
@@ -37,10 +38,10 @@ def predictions(
     model = load(path, max_bytes=max(files.max_bytes or 0, MAX_BYTES))
     # A model that was saved in Python may have any metadata, or none.
     known = model.metadata_ if isinstance(model.metadata_, dict) and "views" in model.metadata_ else {}
-    options = read_options(files, known.get("dissimilarity", False))
+    options = read_options(files, inputs, labels, known.get("dissimilarity", False))
     first = _first_step(model)
     if kind := _KINDS.get(type(first).__name__):
-        dataset = load_prediction(inputs, kind=kind, options=options)
+        dataset, columns = load_prediction(inputs, kind=kind, labels=labels, options=options), None
         if kind == "meshes":
             dataset = with_reeb_graphs(
                 dataset, first.functions, cache_folder(caching), progress, slices=first.slices
@@ -48,32 +49,46 @@ def predictions(
         elif first.node_attrs == [DEGREE]:
             dataset = with_degrees(dataset)
     elif isinstance(first, Precomputed | DoubleCenterer | KernelNormalizer):
-        dataset = _test_matrices(model, known, inputs, options)
+        names = known.get("names") or getattr(model, "feature_names_in_", None)
+        columns = None if names is None else list(names)
+        dataset = _test_matrices(model, columns, known.get("views", []), inputs, labels, options)
     else:
         raise InputError(
             f"{path}: this model takes features or views, so it predicts in Python: kreinopt.io.load."
         )
 
-    with naming_graphs(dataset):
-        values, classes = model.decision_function(dataset.data), model.classes_
+    try:
+        with naming(", ".join(dataset.views)), naming_graphs(dataset), naming_entries(dataset.names, columns):
+            values, classes = model.decision_function(dataset.data), model.classes_
+    except InputError as error:
+        # That advice is for fitting.
+        advice = "If negative values are meant, use square=False."
+        raise InputError(str(error).replace(advice, "The model was fitted on distances.")) from error
     predicted = labels_of(values, classes)
     by_class = np.column_stack([-values, values]) if values.ndim == 1 else values
-    names = dataset.names or [str(row) for row in range(1, len(dataset) + 1)]
+    samples = dataset.names or [str(row) for row in range(1, len(dataset) + 1)]
     report: dict[str, Any] = {
         "classes": classes,
         "predictions": [
             {"sample": name, "label": label, "score": max(scores), "scores": scores}
-            for name, label, scores in zip(names, predicted.tolist(), by_class.tolist(), strict=True)
+            for name, label, scores in zip(samples, predicted.tolist(), by_class.tolist(), strict=True)
         ],
     }
-    if labels:
-        _, true = load_labels(labels, dataset.names, len(dataset), options.labels_key, options.max_bytes)
-        # As text, since "1" in one file may have been read as a number and in the other not.
-        true, predicted = true.astype(str), predicted.astype(str)
+    if dataset.labels is not None:
+        true, predicted = _spelt_as(dataset.labels, classes), predicted.astype(str)
         if (unknown := np.setdiff1d(true, classes.astype(str))).size:
             warnings.warn(f"{labels}: the model has no class {listing(unknown)}", DataWarning, stacklevel=2)
         report |= scores_of(true, predicted, known.get("parents", {}))
     return report
+
+
+def _spelt_as(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Labels as text, since one file may give numbers and another not. pandas may also write 1 as 1.0."""
+    spellings = classes.astype(str).tolist()
+    known = {name.removesuffix(".0"): name for name in spellings} | {name: name for name in spellings}
+    return np.array(
+        [known.get(name, known.get(name.removesuffix(".0"), name)) for name in labels.astype(str)]
+    )
 
 
 def _first_step(model: Any) -> Any:
@@ -85,24 +100,28 @@ def _first_step(model: Any) -> Any:
 
 
 def _test_matrices(
-    model: Any, known: dict[str, Any], inputs: Sequence[Path], options: ReadOptions
+    model: Any,
+    columns: list[str] | None,
+    trained: list[str],
+    inputs: Sequence[Path],
+    labels: Path | None,
+    options: ReadOptions,
 ) -> Dataset:
     shape = model.coef_.shape[1:] if hasattr(model, "coef_") else model.self_similarities_.shape
     n_views = shape[1] if len(shape) > 1 else 1
-    names = known.get("names") or getattr(model, "feature_names_in_", None)
-    trained = known.get("views", [])
     needs = f"The model was fitted on {n_views} matrices" + (f" ({listing(trained)})" if trained else "")
     try:
         dataset = load_prediction(
             inputs,
             kind="stack" if n_views > 1 else "matrix",
-            columns=shape[0] if names is None else list(names),
+            columns=columns or shape[0],
+            labels=labels,
             options=options,
         )
     except InputError as error:
-        if len(inputs) >= n_views:
+        if "fitted on a stack, but this is a matrix" not in str(error):
             raise
-        raise InputError(f"{error}. {needs}.") from error
+        raise InputError(f"{needs}, and one is given.") from error
     given = [Path(view).name for view in dataset.views]
     if len(given) != n_views:
         raise InputError(f"{needs}, and {len(given)} are given.")

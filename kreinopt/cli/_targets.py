@@ -21,7 +21,8 @@ def require_target(path: Path | None, suffixes: Sequence[str], inputs: Iterable[
         "it is a folder": path.is_dir(),
         f"there is no folder {path.parent}": not folder.is_dir(),
         "its folder is read-only": not os.access(folder, os.W_OK),
-        "it is one of the inputs": any(given and given.resolve() == path.resolve() for given in inputs),
+        "it is one of the inputs": path.exists()
+        and any(given and given.exists() and given.samefile(path) for given in inputs),
     }
     for cause, holds in faults.items():
         if holds:

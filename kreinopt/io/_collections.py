@@ -24,6 +24,7 @@ _UNREAD = {".3ds", ".dae", ".fbx", ".glb", ".gltf", ".vtk", ".wrl", ".dot", ".ge
 # Whole numbers are labels, unless they have such a name or more values than there are chemical elements.
 _MEASUREMENTS = {"x", "y", "z", "weight", "length", "distance"}
 _MOST_LABELS = 120
+_FEW_VALUES = 20  # so many may all differ by chance; more that do are identifiers
 # A graph in memory takes tens of times the bytes of its file.
 _XML_SHARE, _TU_SHARE = 32, 8
 
@@ -44,21 +45,28 @@ def _attribute_kinds(items: list[dict[str, Any]], part: str) -> tuple[Names, Nam
     """The discrete and the continuous attributes. An identifier is neither: it would match nothing."""
     discrete: list[str] = []
     continuous: list[str] = []
-    partial = []
+    partial: list[str] = []
+    unique: list[str] = []
     for name in dict.fromkeys(name for item in items for name in item if name.lower() not in ("id", "name")):
         values = [item.get(name) for item in items]
         if None in values:
             partial.append(name)
+        elif _is_continuous(name, values):
+            continuous.append(name)
         else:
-            (continuous if _is_continuous(name, values) else discrete).append(name)
-    if partial:
-        message = f"some {part}s lack the attributes {listing(partial)}, so those are not used"
-        warnings.warn(message, DataWarning, stacklevel=2)
+            (unique if len(set(values)) == len(values) > _FEW_VALUES else discrete).append(name)
+    for names, cause in (partial, f"some {part}s lack"), (unique, f"no two {part}s agree in"):
+        if names:
+            warnings.warn(
+                f"{cause} the attributes {listing(names)}, so those are not used", DataWarning, stacklevel=2
+            )
     return tuple(discrete), tuple(continuous)
 
 
-def _with_graphs(files: Dataset, options: ReadOptions, find_labels: bool) -> Dataset:
+def _with_graphs(files: Dataset, options: ReadOptions, training: bool, find_labels: bool) -> Dataset:
     graphs = [read_xml_graph(path, options.max_bytes // _XML_SHARE) for path in files.data]
+    if not training:  # the model knows which attributes it compares
+        return replace(files, data=graphs)
     nodes = [attributes for graph in graphs for _, attributes in graph.nodes(data=True)]
     edges = [attributes for graph in graphs for *_, attributes in graph.edges(data=True)]
     attributes = GraphAttributes(*_attribute_kinds(nodes, "node"), *_attribute_kinds(edges, "edge"))
@@ -145,20 +153,23 @@ def _load_files(
             )
         kind = "graphs" if sets else _kind_of(files)
     if sets:
+        if others := [path.name for path in files if kind_of_file(path)]:
+            message = f"read the TU set in {sets[0].parent}, and left out {listing(others, 3)}"
+            warnings.warn(message, DataWarning, stacklevel=2)
         return read_tu(sets[0], options.max_bytes // _TU_SHARE), False
-    if training:
+    if training or (labels and (labels.is_dir() or format_of(labels) in _CLASS_LISTS[kind])):
         dataset, listed = _classified(kind, found, labels, options.max_bytes // _XML_SHARE)
     else:
         dataset, listed = collection(kind, [Sample(path) for path in files if kind_of_file(path)]), False
     if kind == "graphs":
-        dataset = _with_graphs(dataset, options, training and labels is None)
+        dataset = _with_graphs(dataset, options, training, labels is None)
     return dataset, listed
 
 
 def load_collection(
     inputs: Sequence[Path], labels: Path | None, options: ReadOptions, *, training: bool
 ) -> Dataset:
-    """Graphs, or the paths of meshes. For prediction, folders and class lists say nothing of classes."""
+    """Graphs, or the paths of meshes. For prediction, only a class list given as `labels` counts."""
     dataset, labelled = _load_files(inputs, labels, options, training)
     if labels is None or labelled:
         return dataset

@@ -9,11 +9,12 @@ import numpy as np
 
 from kreinopt.errors import InputError
 from kreinopt.io._collections import kind_of_file, load_collection
-from kreinopt.io._files import check_shape, reading
-from kreinopt.io._labels import load_labels
+from kreinopt.io._files import check_shape, format_of, reading
+from kreinopt.io._labels import CLASS_LIST_FORMATS, load_labels
 from kreinopt.io._matrices import load_matrix, wanted_columns
 from kreinopt.io._names import are_counters, match_names
 from kreinopt.io._records import Dataset, Kind, Matrix, PathLike, ReadOptions, Wanted
+from kreinopt.io._tu import is_tu_part
 
 _DEFAULTS = ReadOptions()
 
@@ -27,6 +28,9 @@ def _paths(inputs: PathLike | Sequence[PathLike]) -> tuple[list[Path], bool]:
         with reading(path):
             path.stat()
     matrices = [path for path in paths if not path.is_dir() and not kind_of_file(path)]
+    for path in matrices:
+        if format_of(path) in CLASS_LIST_FORMATS or is_tu_part(path):
+            raise InputError(f"{path}: it is part of a set of graphs or meshes; give their folder")
     if 0 < len(matrices) < len(paths):
         raise InputError(f"{matrices[0]}: a matrix file cannot be mixed with folders, graphs or meshes")
     return paths, bool(matrices)
@@ -61,6 +65,17 @@ def _stacked(paths: list[Path], matrices: list[Matrix], square: bool, limit: int
     return Dataset("stack", stack, names, labels, views=tuple(titles))
 
 
+def _square(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
+    matrix = load_matrix(path, options, wanted)
+    n_rows, n_columns = matrix.values.shape[:2]
+    if n_rows != n_columns:
+        raise InputError(
+            f"{path}: it has {n_rows} rows and {n_columns} columns of numbers, but a training matrix is "
+            "square, with a row and a column for each sample"
+        )
+    return matrix
+
+
 def load_training(
     inputs: PathLike | Sequence[PathLike], *, labels: PathLike | None = None, options: ReadOptions = _DEFAULTS
 ) -> Dataset:
@@ -69,15 +84,14 @@ def load_training(
     labels_path = None if labels is None else Path(labels)
     if not are_matrices:
         return load_collection(paths, labels_path, options, training=True)
-    matrices = []
+    matrices: list[Matrix] = []
     for path in paths:
-        matrices.append(matrix := load_matrix(path, options, Wanted(labels=labels is None)))
-        n_rows, n_columns = matrix.values.shape[:2]
-        if n_rows != n_columns:
-            raise InputError(
-                f"{path}: it has {n_rows} rows and {n_columns} columns of numbers, but a training matrix is "
-                "square, with a row and a column for each sample"
-            )
+        try:
+            matrices.append(_square(path, options, Wanted(labels=labels is None)))
+        except InputError as error:
+            if labels or not matrices or any(matrix.labels is not None for matrix in matrices):
+                raise
+            raise InputError(f"{error}. If it holds the labels, put --labels before it.") from None
     if labels_path is None:
         return _stacked(paths, matrices, True, options.max_bytes)
     dataset = _stacked(paths, [replace(matrix, labels=None) for matrix in matrices], True, options.max_bytes)
@@ -92,9 +106,10 @@ def load_prediction(
     *,
     kind: Kind,
     columns: int | Sequence[str] | None = None,
+    labels: Path | None = None,
     options: ReadOptions = _DEFAULTS,
 ) -> Dataset:
-    """New samples, without labels, for a model that was fitted on data of this kind.
+    """New samples for a model that was fitted on data of this kind. Only `labels` gives them labels.
 
     Test matrices need `columns`: the training samples' names, or their number if they had none.
     """
@@ -110,8 +125,15 @@ def load_prediction(
         wanted = replace(wanted_columns(columns), labels=False)
         matrices = [replace(load_matrix(path, options, wanted), labels=None) for path in paths]
         dataset = _stacked(paths, matrices, False, options.max_bytes)
+        if labels:
+            dataset = replace(
+                dataset,
+                labels=load_labels(
+                    labels, dataset.names, len(dataset), options.labels_key, options.max_bytes
+                )[1],
+            )
     else:
-        dataset = load_collection(paths, None, options, training=False)
+        dataset = load_collection(paths, labels, options, training=False)
     if dataset.kind != kind:
         raise InputError(f"{mismatch} {'a ' * are_matrices}{dataset.kind}")
-    return replace(dataset, labels=None)
+    return dataset if labels else replace(dataset, labels=None)

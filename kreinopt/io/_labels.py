@@ -32,6 +32,8 @@ from kreinopt.io._variables import (
     vectors_of,
 )
 
+CLASS_LIST_FORMATS = (".cla", ".cxl")
+
 
 def _usual_width(rows: list[Row]) -> int:
     return Counter(row.width for row in reversed(rows)).most_common(1)[0][0]
@@ -68,7 +70,14 @@ def _split_header(
         if last[cells[-1]] > 1 and cells[-1] and row.width == width:
             break
         titled = key in cells or any(is_label_word(cell) or is_name_word(cell) for cell in cells)
-        if row.width == width > 1 and (not cells[0] or titled) and (known.isdisjoint(cells) or not cells[0]):
+        # A column that is mostly empty, such as one for remarks, makes the header wider than the rows.
+        wider = (
+            row.width > width
+            and (not cells[0] or is_name_word(cells[0]))
+            and (key in cells or any(map(is_label_word, cells)))
+        )
+        fits = wider or row.width == width > 1
+        if fits and (not cells[0] or titled) and (known.isdisjoint(cells) or not cells[0]):
             return cells, rows[place + 1 :]
         alone = row.width == 1 and (titled or cells == ["x"]) and known.isdisjoint(cells)
         if alone and width <= 2 and rows[place + 1].width == width:
@@ -169,10 +178,19 @@ def load_labels(
 ) -> tuple[Names | None, np.ndarray]:
     """The samples' names (the file's own, if they had none) and their labels."""
     with reading(path):
+        if format_of(path) in CLASS_LIST_FORMATS:
+            raise InputError("a .cla file lists meshes and a .cxl file GXL or GraphML graphs, not this input")
         if format_of(path) in ARRAY_FORMATS:
             own, labels = _from_variables(path, count, key, max_bytes)
         else:
             own, labels = _from_text(path, names, count, key, max_bytes // 32)
+        if (
+            own is None
+            and names
+            and len(names) > 2
+            and find_order(as_names(labels.tolist()), names) is not None
+        ):
+            raise InputError("it holds the samples' names, and no labels beside them")
         check_distinct(own or (), "the labels")
         if own and names and find_order(own, names) is None:
             own = _as_files(own, names)

@@ -16,18 +16,15 @@ from kreinopt.errors import InputError
 from kreinopt.io._archive import DAMAGE, read_archive, write_archive
 from kreinopt.io._classifier_state import export_classifier, restore_classifier
 from kreinopt.io._files import reading
+from kreinopt.io._records import MAX_BYTES, PathLike
 from kreinopt.io._stored import StoredClassifier
 from kreinopt.kernels._parts import PACKAGES, active_steps, export_parts, restore_parts
 from kreinopt.kernels._stacks import Arrays, Meta
 
-MAX_MODEL_BYTES = 2**31
-
 PACKAGES.append(shapes)
 
 
-def save(
-    model: Any, path: str | os.PathLike[str], *, metadata: Any = None, max_bytes: int = MAX_MODEL_BYTES
-) -> None:
+def save(model: Any, path: PathLike, *, metadata: Any = None, max_bytes: int = MAX_BYTES) -> None:
     """Write a fitted classifier to a model file. The file is replaced whole or not at all.
 
     Parameters
@@ -53,7 +50,7 @@ def save(
     write_archive(Path(path), document, arrays, max_bytes)
 
 
-def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_MODEL_BYTES) -> StoredClassifier:
+def load(path: PathLike, *, max_bytes: int = MAX_BYTES) -> StoredClassifier:
     """Read a model file. The result takes the X that the saved model took, and gives the same scores.
 
     No code from the file is run. A model that takes more than `max_bytes` is refused before it is read.

@@ -1,5 +1,6 @@
 """Graph sets in the TU Dortmund format: DS_A.txt, DS_graph_indicator.txt and their optional companions."""
 
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,14 @@ from kreinopt.io._records import Dataset, GraphAttributes
 from kreinopt.io._rows import read_table
 
 INDICATOR = "_graph_indicator"
+
+
+def is_tu_part(path: Path) -> bool:
+    """Whether this is one of the text files of a TU set."""
+    part = re.fullmatch(r"(.+)_(a|(graph|node|edge)_(indicator|labels|attributes))\.txt", path.name.lower())
+    return bool(
+        part and any(stem_of(other).lower() == part[1] + INDICATOR for other in path.parent.iterdir())
+    )
 
 
 def _fault_in(lines: list[tuple[int, str]]) -> str:
@@ -37,7 +46,7 @@ def _numbers(path: Path, dtype: type, limit: int, n_rows: int | None = None, of:
                 lines = [(number, line) for number, line in enumerate(file, 1) if line.strip()]
         try:
             delimiter = "," if lines and "," in lines[0][1] else None
-            texts = (line for _, line in lines)
+            texts = (line.replace("−", "-") for _, line in lines)
             values = (
                 np.loadtxt(texts, delimiter=delimiter, comments=None, ndmin=2) if lines else np.zeros((0, 2))
             )

@@ -10,7 +10,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from kreinopt.errors import InputError
-from kreinopt.estimators._base import labels_of as labels_from_scores
+from kreinopt.estimators._base import labels_of
 from kreinopt.io._names import listing
 from kreinopt.io._records import Dataset
 from kreinopt.kernels._stacks import naming
@@ -18,8 +18,8 @@ from kreinopt.studies._graded import graded_score
 from kreinopt.studies._selection import (
     Plan,
     check_input,
-    labels_of,
     require_classes,
+    require_labels,
     training_matrix,
     training_rows,
 )
@@ -48,6 +48,11 @@ class _Record:
     seconds: float = 0.0
 
 
+def mean_recall(true: np.ndarray, predicted: np.ndarray) -> float:
+    """Balanced accuracy. Unlike scikit-learn's, it takes a prediction of an absent class without a warning."""
+    return float(recall_score(true, predicted, labels=np.unique(true), average="macro"))
+
+
 def scores_of(
     true: np.ndarray, predicted: np.ndarray, parents: dict[str, str], values: np.ndarray | None = None
 ) -> dict[str, float]:
@@ -55,7 +60,7 @@ def scores_of(
     present = np.unique(true)
     scores = {
         "accuracy": float(np.mean(true == predicted)),
-        "balanced_accuracy": float(recall_score(true, predicted, labels=present, average="macro")),
+        "balanced_accuracy": mean_recall(true, predicted),
     }
     if values is not None and values.ndim == 1 and len(present) == 2:
         scores["auc"] = float(roc_auc_score(true == present[1], values))
@@ -77,7 +82,7 @@ def describe(tuned: Tuned) -> dict[str, Any]:
 
 def outer_splits(dataset: Dataset, folds: int | None, seed: int) -> Splits:
     """The dataset's own split if it has one and no folds are asked for, and otherwise stratified folds."""
-    y, train = labels_of(dataset), training_rows(dataset)
+    y, train = require_labels(dataset), training_rows(dataset)
     require_classes(y)
     if folds is None and len(train) < len(y):
         test = np.setdiff1d(np.arange(len(y)), train)
@@ -91,9 +96,10 @@ def outer_splits(dataset: Dataset, folds: int | None, seed: int) -> Splits:
     classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     if (fewest := counts.min()) < folds:
         remedy = f"Use --folds {fewest}, or leave" if fewest > 1 else "Check the labels' spelling, or leave"
+        rare = classes[counts == fewest]
+        have = f"classes {listing(rare)} each have" if len(rare) > 1 else f"class {listing(rare)} has"
         raise InputError(
-            f"Too few samples for {folds} folds: the class {listing(classes[counts == fewest])} has "
-            f"{fewest}. {remedy} those samples out."
+            f"Too few samples for {folds} folds: the {have} {fewest}. {remedy} those samples out."
         )
     return list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(codes, codes))
 
@@ -101,7 +107,7 @@ def outer_splits(dataset: Dataset, folds: int | None, seed: int) -> Splits:
 def evaluate(dataset: Dataset, plan: Plan, splits: Splits, progress: Progress) -> Evaluation:
     """Tune, fit and score each method on each split. All methods meet the same matrices."""
     check_input(dataset, plan)
-    y = labels_of(dataset)
+    y = require_labels(dataset)
     records = {method.name: _Record() for method in plan.methods}
     iotas: list[float] = []
     majority, kernels, kernel_seconds = [], [], 0.0
@@ -126,7 +132,7 @@ def evaluate(dataset: Dataset, plan: Plan, splits: Splits, progress: Progress) -
             tuned = training.tuned(method, plan)
             values = tuned.model.decision_function(block)
             record.seconds += time.perf_counter() - start
-            record.predicted.append(labels_from_scores(values, classes))
+            record.predicted.append(labels_of(values, classes))
             record.scores.append(scores_of(y[test], record.predicted[-1], dataset.parents, values))
             record.models.append(describe(tuned))
 

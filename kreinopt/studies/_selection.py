@@ -1,7 +1,9 @@
 """From a dataset's training rows to tuned models. `fit` and each fold of `evaluate` come through here."""
 
+import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -68,7 +70,7 @@ class TrainingMatrix:
         return X
 
     def tuned(self, method: Method, plan: Plan) -> Tuned:
-        y = labels_of(self.dataset)[self.rows]
+        y = require_labels(self.dataset)[self.rows]
         data = {name: values[self.rows] for name, values in plan.data.items()}
         splits = inner_splits(y, plan.tuning.seed, method.inner_folds)
         try:
@@ -87,7 +89,7 @@ class TrainingMatrix:
         return [Gram(part).spectrum.indefiniteness for part in parts]
 
 
-def labels_of(dataset: Dataset) -> np.ndarray:
+def require_labels(dataset: Dataset) -> np.ndarray:
     if dataset.labels is None:
         others = {
             "meshes": ", a subfolder for each class, or a .cla file",
@@ -132,7 +134,25 @@ def check_input(dataset: Dataset, plan: Plan) -> None:
                     "--method lp takes similarities as they are."
                 )
             if plan.kernel.dissimilarity:
-                centerer(plan.kernel).fit(matrix)
+                with naming_entries(dataset.names, dataset.names):
+                    centerer(plan.kernel).fit(matrix)
+
+
+def _sample(names: Sequence[str] | None, place: int) -> str:
+    return repr(names[place]) if names else str(place + 1)
+
+
+@contextmanager
+def naming_entries(rows: Sequence[str] | None, columns: Sequence[str] | None) -> Iterator[None]:
+    """A transformer's errors count rows and columns from 0, and in the training order, not the file's."""
+
+    def entry(found: re.Match[str]) -> str:
+        return f"row {_sample(rows, int(found[1]))}, column {_sample(columns, int(found[2]))}"
+
+    try:
+        yield
+    except InputError as error:
+        raise InputError(re.sub(r"row (\d+), column (\d+)", entry, str(error))) from error
 
 
 def asymmetry(matrix: np.ndarray, names: Sequence[str] | None) -> str | None:
@@ -141,7 +161,7 @@ def asymmetry(matrix: np.ndarray, names: Sequence[str] | None) -> str | None:
         require_symmetric(matrix)
     except InputError:
         i, j = np.unravel_index(np.abs(matrix - matrix.T).argmax(), matrix.shape)
-        a, b = (repr(names[k]) if names else k + 1 for k in (i, j))
+        a, b = _sample(names, int(i)), _sample(names, int(j))
         there, back = matrix[i, j], matrix[j, i]
         return f"row {a}, column {b} holds {there:.10g}, and row {b}, column {a} holds {back:.10g}"
     return None
@@ -153,7 +173,7 @@ def training_matrix(
     """Choose, fit and apply the steps from raw input to similarities. `advance` is called now and then."""
     X = _cut(dataset, rows, rows)
     if dataset.kind in ("graphs", "meshes"):
-        params, kernel = _best_kernel(dataset, X, labels_of(dataset)[rows], plan, advance)
+        params, kernel = _best_kernel(dataset, X, require_labels(dataset)[rows], plan, advance)
         return TrainingMatrix(dataset, rows, kernel.fit_transform(X), [("kernel", kernel)], params)
     steps: list[tuple[str, Any]] = []
     if plan.kernel.dissimilarity:
@@ -174,7 +194,7 @@ def training_matrix(
 def fit_method(dataset: Dataset, plan: Plan, progress: Progress) -> tuple[TrainingMatrix, Tuned]:
     """The plan's one method, tuned and fitted on the whole dataset."""
     (method,) = plan.methods
-    require_classes(labels_of(dataset))
+    require_classes(require_labels(dataset))
     check_input(dataset, plan)
     advance = partial(progress, "Similarities", 0, 2)
     advance()

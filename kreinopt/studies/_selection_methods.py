@@ -18,6 +18,7 @@ Splits = list[tuple[np.ndarray, np.ndarray]]
 
 _FEW_SAMPLES = 400  # up to here five inner folds are cheap, and three would be noisy
 _ROWS_FOR_SCALE = 1000
+_WIDEST_SCALE = 1e100  # grids divide by up to the scale's cube
 
 
 class Axis(NamedTuple):
@@ -79,7 +80,8 @@ _FUSION_CS = Axis((1.0, 10.0, 0.1), 1)
 
 def _built_in() -> list[Method]:
     f, C = formulations, {"C": Axis(_CS, 1)}
-    askf = {"C": _FUSION_CS, "beta": Axis((1.0,), 2), "gamma": Axis((10.0, 1.0), 2)}
+    # As γ falls towards C the spectrum collapses, which takes ten times the rounds and scores worse.
+    askf = {"C": _FUSION_CS, "beta": Axis((1.0,), 2), "gamma": Axis((100.0,), 2)}
     return [
         Method("krein", f.KreinDual(), C, {}),
         Method("sparse", f.SparseKreinDual(), C, {"sparse": True}),
@@ -111,9 +113,15 @@ def method_named(name: str) -> Method:
 
 
 def method_of(formulation: Formulation) -> Method:
-    """A user's statement, with C searched if it has one."""
-    grid = {"C": Axis(_CS, 1)} if "C" in formulation.get_params() else {}
-    return Method(type(formulation).__name__, formulation, grid)
+    """A user's statement, searched as the method that it edits. Beside C, a default of its own is kept."""
+    name, fields = type(formulation).__name__, formulation.get_params()
+    by_class = {type(method.model): method for method in _built_in()}
+    parent = next((by_class[kind] for kind in type(formulation).__mro__ if kind in by_class), None)
+    if parent is None:
+        return Method(name, formulation, {"C": Axis(_CS, 1)} if "C" in fields else {})
+    usual = parent.model.get_params()
+    grid = {key: axis for key, axis in parent.grid.items() if key == "C" or fields[key] == usual[key]}
+    return Method(name, formulation, grid, inner_folds=parent.inner_folds)
 
 
 def scale_of(K: np.ndarray) -> float:
@@ -162,6 +170,11 @@ def tune(
         tuned.model.coef_ = np.repeat(tuned.model.coef_[:, :, None] / K.shape[2], K.shape[2], axis=2)
         return tuned
     scale = scale_of(K)
+    if not 1 / _WIDEST_SCALE < scale < _WIDEST_SCALE:
+        raise InputError(
+            f"The similarities vary by about {scale:.0e}, which is outside {1 / _WIDEST_SCALE:.0e} to "
+            f"{_WIDEST_SCALE:.0e}. Rescale them."
+        )
     grid = {
         name: [value / scale**power if power else value for value in values[: None if splits else 1]]
         for name, (values, power) in method.grid.items()
@@ -181,8 +194,7 @@ def tune(
         if method.along_C is None
         else KreinSVCCV(grid["C"], **search, **method.along_C, **tuning.solving)
     )
-    # Not `fit`, which would hand per-sample data called "groups" to the splitter.
-    model._search(K, y, None, None, data)
+    model.fit(K, y, **data)
     return Tuned(model, {name: model.best_params_[name] for name in grid}, model.best_score_)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -5,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from kreinopt.formulations import ASKF
 from kreinopt.io._records import Dataset, GraphAttributes
 from kreinopt.studies._selection import Plan, training_matrix
 from kreinopt.studies._selection_kernels import KernelSettings, candidates, matrices_of
-from kreinopt.studies._selection_methods import Tuning, inner_splits, method_named, scale_of, tune
+from kreinopt.studies._selection_methods import Tuning, inner_splits, method_named, method_of, scale_of, tune
 
 Y = np.arange(40) % 2
 X = np.random.default_rng(0).normal(size=(40, 3)) + Y[:, None]
@@ -96,3 +99,20 @@ def test_lengths_whose_bags_explode_are_not_tried():
 
     assert lengths(nx.path_graph(9)) == [2, 1, 3, 4]
     assert lengths(nx.complete_bipartite_graph(30, 30)) == [1]
+
+
+def test_the_default_grid_of_askf_stays_where_it_needs_few_rounds():
+    method, K = method_named("askf"), np.tanh(0.3 * X @ X.T - 0.2) + 0.3 * np.eye(len(X))
+    hardest = {"C": method.grid["C"]._replace(values=[max(method.grid["C"].values)])}
+    tuned = tune(replace(method, grid={**method.grid, **hardest}), K, Y, inner_splits(Y, 0), Tuning(), {})
+    assert tuned.score is None  # there is no other axis to search
+    assert len(tuned.model.solutions_[0].history) <= 12
+
+
+def test_an_edit_is_searched_as_its_parent_but_for_its_own_defaults():
+    class Edited(ASKF):
+        beta: float = 3.0
+
+    edited, parent = method_of(Edited()), method_named("askf")
+    assert edited.grid == {name: parent.grid[name] for name in ("C", "gamma")}
+    assert edited.inner_folds == 3
