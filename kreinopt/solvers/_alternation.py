@@ -110,7 +110,7 @@ def _require_same_objective(
     if stated is not None and not np.isclose(stated, current, rtol=1e-6, atol=0.0):
         raise FormulationError(
             f"The steps of an alternation must state one objective, but at the same point step {index + 1} "
-            f"gives {float(stated):.8g} and the step before it {current:.8g}. Add a new term to every step."
+            f"gives {np.asarray(stated).item():.8g} and the step before it {current:.8g}. Add a new term to every step."
         )
     for name, constraint in program.constraints.items():
         if np.max(constraint.violation()) > 1e-6 * max(np.abs(state[v]).sum() for v in program.variables):

@@ -69,7 +69,7 @@ class CvxpyBackend(Backend):
         solved = x.value is not None and all(row.dual_value is not None for row in rows)
         return Answer(
             status=_STATUSES.get(statement.status, Status.FAILED),
-            x=x.value,
+            x=None if x.value is None else np.asarray(x.value),
             y=np.concatenate([np.zeros(0), *(row.dual_value for row in rows)]) if solved else None,
             iterations=statement.solver_stats.num_iters or 0,
             backend_status=statement.status,

@@ -94,7 +94,7 @@ class Skeleton:
                 return None
             return self._lift("norm" if is_norm else "quadratic", self._argument(node), (), node.matrix)
         if isinstance(node, quad_over_lin) and node.is_scalar() and node.args[1].is_constant():
-            if not node.args[1].value > 0:
+            if not np.asarray(node.args[1].value) > 0:
                 raise FormulationError(f"quad_over_lin is not convex with the divisor {node.args[1].value}.")
             divisor = self._rewrite(node.args[1], additive=False, affine=False)
             squares = self._lift("squares", self._argument(node), (node.args[0].size,))

@@ -40,6 +40,7 @@ def test_lp_svm_matches_linprog(problem, solver, C):
     assert np.count_nonzero(solution.values["w"]) <= np.count_nonzero(expected.x[:n]) + 2
 
 
+@pytest.mark.filterwarnings("ignore:The learned spectrum")
 @pytest.mark.parametrize("formulation", [ASKF(), MinMaxASKF()], ids=repr)
 def test_all_solvers_agree_on_fusion(make_problem, formulation):
     objectives = [solve(make_problem(40).state(formulation), solver).objective for solver in ALL]
