@@ -68,13 +68,18 @@ def pair_steps(
     upper: np.ndarray,
     z: np.ndarray,
     gradient: np.ndarray,
+    rows: np.ndarray,
+    rho: np.ndarray,
+    pressure: np.ndarray,
+    floor: np.ndarray,
     tolerance: float,
     most_steps: int,
 ) -> tuple[int, bool]:
     """Minimise at a fixed Σz by moving two variables at a time (SMO with second-order choice of the pair).
 
     The Hessian is diag(scale) matrix diag(scale) + diag(ridge); variables past the matrix have no row in it.
-    `z` and `gradient` are updated. Returns the steps taken, and whether it has converged: no variable
+    Each of `rows` adds the penalty max(pressure, floor)² / 2ρ, where pressure rises by ρ·rowᵀΔz.
+    `z`, `gradient` and `pressure` are updated. Returns the steps taken, and whether it has converged: no variable
     that can fall has a gradient more than `tolerance` above that of one that can rise.
     """
     n, n_core = len(z), len(matrix)
@@ -87,6 +92,7 @@ def pair_steps(
         cannot_rise[k] = 0.0 if z[k] < upper[k] else _HUGE
         cannot_fall[k] = 0.0 if z[k] > lower[k] else -_HUGE
 
+    stiffened = curvature.copy()  # with the penalties' share, for a pair with i
     steps, least, last = 0, 0.0, _key(-_HUGE, 0)
     row_i = row_j = no_row
     along_i = along_j = 0.0
@@ -103,14 +109,18 @@ def pair_steps(
 
         row_i, scale_i = (matrix[i], scale[i]) if i < n_core else (no_row, 0.0)
         curvature_i, best, violations = curvature[i], 0, 0
+        for r in range(len(rows)):
+            row, weight, own = rows[r], rho[r], rows[r, i]
+            for k in range(n):
+                stiffened[k] = (stiffened[k] if r else curvature[k]) + weight * (row[k] - own) ** 2
         for k in range(n_core):
             slope = max(gradient[k] + cannot_fall[k] - least, 0.0)
-            bend = max(curvature_i + curvature[k] - 2 * scale_i * scale[k] * row_i[k], _FLAT)
+            bend = max(curvature_i + stiffened[k] - 2 * scale_i * scale[k] * row_i[k], _FLAT)
             best = max(best, _key(slope * slope / bend, k))
             violations += slope > tolerance
         for k in range(n_core, n):
             slope = max(gradient[k] + cannot_fall[k] - least, 0.0)
-            best = max(best, _key(slope * slope / max(curvature_i + curvature[k], _FLAT), k))
+            best = max(best, _key(slope * slope / max(curvature_i + stiffened[k], _FLAT), k))
             violations += slope > tolerance
         if not violations or steps >= most_steps:
             return steps, not violations
@@ -119,7 +129,7 @@ def pair_steps(
         row_j, scale_j = (matrix[j], scale[j]) if j < n_core else (no_row, 0.0)
         coupling = scale_i * scale_j * row_i[j] if j < n_core else 0.0
         rise, fall = upper[i] - z[i], z[j] - lower[j]
-        step = min((gradient[j] - least) / max(curvature_i + curvature[j] - 2 * coupling, _FLAT), rise, fall)
+        step = min((gradient[j] - least) / max(curvature_i + stiffened[j] - 2 * coupling, _FLAT), rise, fall)
         z[i] = upper[i] if step == rise else z[i] + step
         z[j] = lower[j] if step == fall else z[j] - step
         for k in (i, j):
@@ -128,6 +138,13 @@ def pair_steps(
         along_i, along_j = step * scale_i, step * scale_j
         gradient[i] += step * ridge[i]
         gradient[j] -= step * ridge[j]
+        for r in range(len(rows)):
+            row, before = rows[r], max(pressure[r], floor[r])
+            pressure[r] += rho[r] * step * (row[i] - row[j])
+            change = max(pressure[r], floor[r]) - before
+            if change:
+                for k in range(n):
+                    gradient[k] += change * row[k]
         steps += 1
 
 

@@ -80,11 +80,10 @@ def _iterates(form: Form, start: Point | None, budget: Budget) -> Iterator[tuple
 
     qp = BoxQP.of(form)
     point = qp.from_form(*(start or (np.zeros(len(form.q)), np.zeros(len(form.b)))))
-    if start is None or len(form.b) <= 1:
-        for point in _pairs.iterates(qp, point[0], budget):  # noqa: B020
-            yield "SMO", qp.to_form(*point)
-            if budget.exhausted():
-                return
+    for point in _pairs.iterates(qp, *point, budget):  # noqa: B020
+        yield "SMO", qp.to_form(*point)
+        if budget.exhausted():
+            return
     try:
         for iterate in _newton.iterates(qp, *point, budget):
             yield "Newton", qp.to_form(*iterate)

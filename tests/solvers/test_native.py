@@ -5,7 +5,7 @@ import tracemalloc
 import cvxpy as cp
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from kreinopt.errors import SolverError
@@ -19,6 +19,7 @@ from problems.studies.random_edits import verdict
 
 @settings(max_examples=120)
 @given(st.integers(0, 2**31))
+@example(8858)  # a row whose terms are 400 times smaller than the largest variable
 def test_random_edits_agree_with_clarabel_or_say_that_they_are_not_certified(seed):
     assert verdict(seed) != "wrong"
 
@@ -68,6 +69,19 @@ def test_edits_give_the_objective_and_multipliers_of_plain_cvxpy(problem, edit, 
     assert solution.objective == pytest.approx(plain.value, rel=1e-6)
     for name, constraint in rows.items():
         np.testing.assert_allclose(solution.multipliers[name], constraint.dual_value, atol=5e-3, err_msg=name)
+
+
+@pytest.mark.parametrize("edit", ["two rows", "rows in a matrix", "absolute value"])
+def test_smo_alone_and_newton_alone_reach_clarabels_objective(problem, edit, monkeypatch):
+    def solved(solver):
+        base = KreinDual(C=2).program(problem.task())
+        return solve(base.subject_to(**EDITS[edit](base.variables["alpha"], problem.X)[1]), solver)
+
+    expected, smo = solved("clarabel"), solved("native")
+    monkeypatch.setattr("kreinopt.solvers._pairs.iterates", lambda *_: iter(()))
+    newton = solved("native")
+    assert (smo.backend_status, newton.backend_status) == ("optimal (SMO)", "optimal (Newton)")
+    assert [smo.objective, newton.objective] == pytest.approx([expected.objective] * 2, rel=2e-5)
 
 
 def test_no_constraint_at_all_is_a_linear_system(problem):
