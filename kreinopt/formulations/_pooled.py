@@ -11,8 +11,10 @@ from kreinopt._stack import Pool
 from kreinopt.formulations._base import SoftMargin
 from kreinopt.program import Multiplier, Program, Task
 
+# Collapsed: under this share of the classifier's norm is left, and balanced accuracy is under the next.
 _EMPTIED = 0.1
 _POOR_FIT = 0.7
+# Noise: t / l magnifies u by more than this. Eigenvalues lifted by more than the next are then put back.
 _NOISY = 5.0
 _LIFTED = 3.0
 
