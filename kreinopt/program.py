@@ -8,6 +8,8 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
 from cvxpy.constraints.constraint import Constraint
 
 from kreinopt.errors import FormulationError
@@ -35,9 +37,13 @@ class Task:
 
 @dataclass(frozen=True)
 class Multiplier:
-    """Stands for the Lagrange multiplier of the named constraint."""
+    """Stands for the Lagrange multiplier of the named constraint, times `factor`."""
 
     constraint: str
+    factor: float = 1.0
+
+    def __repr__(self) -> str:
+        return f"Multiplier({self.constraint!r}{'' if self.factor == 1 else f', {self.factor:g}'})"
 
 
 # What is read off once the statement is solved. A function may use the variables' `value`.
@@ -101,7 +107,15 @@ class Program:
         return self.replace(objective=self.objective + term)
 
     def replace(self, **parts: Any) -> "Program":
-        """Exchange the objective, or any other part."""
+        """Exchange the objective, or any other part.
+
+        A multiple of the objective has the same solution and larger multipliers. An intercept that is a
+        `Multiplier` is scaled back, unless `coef` or `intercept` is exchanged in the same call.
+        """
+        if isinstance(self.intercept, Multiplier) and not parts.keys() & {"coef", "intercept"}:
+            weight = _weight_in(parts.get("objective"), self.objective)
+            if weight > 0:
+                parts["intercept"] = Multiplier(self.intercept.constraint, self.intercept.factor / weight)
         return dataclasses.replace(self, **parts)
 
     def _read(self, readout: Readout) -> np.ndarray:
@@ -114,6 +128,7 @@ class Program:
                     "If it was dropped on purpose, drop it with without(), or set intercept=0."
                 )
             value = 0.0 if constraint is None else constraint.dual_value
+            value = None if value is None else readout.factor * np.asarray(value)
         elif isinstance(readout, cp.Expression):
             value = readout.value
         elif callable(readout):
@@ -163,6 +178,22 @@ class Alternation:
 
     start: Mapping[str, np.ndarray]
     steps: Sequence[Callable[[Mapping[str, np.ndarray]], Program]]
+
+
+def _weight_in(expression: Any, term: cp.Expression) -> float:
+    """The number by which sums and scalar products multiply this very term, and 0 if they do not hold it."""
+    if expression is term:
+        return 1.0
+    if isinstance(expression, AddExpression):
+        return sum(_weight_in(part, term) for part in expression.args)
+    if isinstance(expression, MulExpression | DivExpression):
+        is_division = isinstance(expression, DivExpression)
+        inner, factor = expression.args[:: -1 if expression.args[0].is_constant() else 1]
+        if factor.is_constant() and factor.is_scalar() and factor.value:
+            return _weight_in(inner, term) * float(np.asarray(factor.value).item()) ** (
+                -1 if is_division else 1
+            )
+    return 0.0
 
 
 def _kind(value: Any) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from kreinopt.errors import FormulationError, InputError, SolverError
 from kreinopt.estimators._binary import fit_one
 from kreinopt.estimators._kernel_classifier import KernelClassifier
+from kreinopt.estimators._remarks import remarks_on_scores
 from kreinopt.formulations import Formulation
 from kreinopt.program import Alternation, Program, Task
 from kreinopt.solvers import Backend, Settings, Solution, Status, available_solvers
@@ -34,6 +35,7 @@ class FormulationReport:
     auto : the solution of `solver="auto"`, whose `declined` says why it chose as it did.
     solutions : by solver, for those that take the statement.
     declined, failed : by solver, why it does not take the statement, or how it failed on it.
+    remarks : doubts about the rule for new points, which no certificate covers.
     """
 
     title: str
@@ -44,6 +46,7 @@ class FormulationReport:
     solutions: Mapping[str, Solution] = field(default_factory=dict)
     declined: Mapping[str, str] = field(default_factory=dict)
     failed: Mapping[str, str] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
 
     @property
     def spread(self) -> float | None:
@@ -93,6 +96,7 @@ class FormulationReport:
             lines.append(f"The certified solvers {verb}: their objectives differ by {self.spread:.1e}.")
         yield "\n".join(lines)
         yield self.auto.caveat or ""
+        yield from self.remarks
 
 
 def check_formulation(
@@ -146,17 +150,24 @@ def check_formulation(
     except (FormulationError, SolverError) as error:
         return replace(report, convex="not convex" not in str(error), fault=str(error))
 
-    solutions, declined, failed = {}, {}, {}
+    fits, declined, failed = {}, {}, {}
     for backend in backends:
         reasons = (step.reason_to_decline(backend, settings) for step in steps)
         if reason := next(filter(None, reasons), None):
             declined[backend.name] = reason
             continue
         try:
-            solutions[backend.name] = fit_one(formulation, task(), backend, settings).solution
+            fits[backend.name] = fit_one(formulation, task(), backend, settings)
         except (FormulationError, SolverError) as error:
             failed[backend.name] = str(error)
-    return replace(report, auto=fit.solution, solutions=solutions, declined=declined, failed=failed)
+    return replace(
+        report,
+        auto=fit.solution,
+        solutions={name: other.solution for name, other in fits.items()},
+        declined=declined,
+        failed=failed,
+        remarks=tuple(remarks_on_scores(training, task(), fit, fits)),
+    )
 
 
 def _programs(statement: Any, settings: Settings) -> Iterator[Program]:
