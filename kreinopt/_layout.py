@@ -1,11 +1,13 @@
 """Checks that proximities have the shape, and the order of columns, that a method or a transformer wants."""
 
+import warnings
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from kreinopt._checks import as_floats, require_finite
-from kreinopt.errors import InputError
+from kreinopt.errors import DataWarning, InputError
 
 
 def _as_array(X: Any, what: str) -> np.ndarray:
@@ -75,6 +77,33 @@ def require_same_order(columns: list[Any] | None, wanted: list[Any] | None, of: 
             raise InputError(
                 f"The columns of X must be in the same order as {of}, but column {i} is {found!r} "
                 f"where {name!r} belongs."
+            )
+
+
+def plain_column_names(X: Any) -> list[str | int]:
+    """As JSON can hold them."""
+    return [int(name) if isinstance(name, Integral) else str(name) for name in column_names(X) or ()]
+
+
+def require_known_columns(X: Any, known: list[str | int]) -> None:
+    """Names that are text must be those of training. Numbers must not be those in another order."""
+    names = plain_column_names(X)
+    for found, name in zip(names, known, strict=False):
+        if found != name and isinstance(found, str) and isinstance(name, str):
+            raise InputError(f"Column {found!r} stands where {name!r} stood in training.")
+    require_same_order(names, known)
+
+
+def warn_of_label_order(X: Any, y: Any) -> None:
+    """Labels go by position, as in scikit-learn, even where pandas would align them."""
+    if hasattr(X, "columns") and hasattr(y, "iloc"):
+        rows, labelled = _names(X.index), _names(y.index)
+        if rows and labelled and rows != labelled and set(rows) == set(labelled):
+            warnings.warn(
+                "y names the same samples as the rows of X, but in another order, and labels go by position. "
+                "To match them by name, pass y.loc[X.index].",
+                DataWarning,
+                stacklevel=4,
             )
 
 

@@ -11,7 +11,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kreinopt import kernels
 from kreinopt._checks import require_finite
-from kreinopt._layout import column_names, require_aligned, require_same_order, scoring_array
+from kreinopt._layout import (
+    column_names,
+    require_aligned,
+    require_same_order,
+    scoring_array,
+    warn_of_label_order,
+)
 from kreinopt.errors import InputError
 from kreinopt.estimators._binary import FitOne, fit_all, fit_one
 from kreinopt.estimators._labels import checked_labels
@@ -104,6 +110,7 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy, for any type of label that `fit` takes."""
+        warn_of_label_order(X, y)
         predicted, labels = self.predict(X), checked_labels(y)
         _require_as_many(len(predicted), len(labels))
         if isinstance(predicted[0], str) != isinstance(labels[0], str):
@@ -152,6 +159,7 @@ class StatementClassifier(ClassifierMixin, BaseEstimator):
         """What the statements see, and X as the kernel takes it."""
         check_formulation_input(formulation, data)
         similarity = similarity_of(self.kernel, self.kernel_params)
+        warn_of_label_order(X, y)
         X = self._samples(X, similarity, reset=True)
         targets = Targets.of(y, sample_weight, self.class_weight, data)
         return self._prepare(formulation, similarity, X, targets), X

@@ -4,6 +4,7 @@ import inspect
 import numbers
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,10 @@ class Folds:
         train = train[np.isin(self._codes[train], self._codes[train][self._weight[train] > 0])]
         data = {name: values[train] for name, values in self._data.items()}
         return train, Targets.of(self._codes[train], self._weight[train], self._class_weight, data)
+
+    def places(self, targets: Targets) -> list[str]:
+        """`Targets.places` of a fold, with the classes as the caller spells them."""
+        return replace(targets, classes=self._classes[targets.classes]).places()
 
     def score(self, scores: np.ndarray, targets: Targets, test: np.ndarray) -> float:
         model = FoldClassifier()

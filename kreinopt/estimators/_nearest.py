@@ -7,7 +7,14 @@ from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kreinopt._checks import require_finite
-from kreinopt._layout import scoring_array, training_array
+from kreinopt._layout import (
+    column_names,
+    require_aligned,
+    require_same_order,
+    scoring_array,
+    training_array,
+    warn_of_label_order,
+)
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.estimators._base import labels_of
 from kreinopt.estimators._targets import Targets
@@ -32,6 +39,8 @@ class NearestNeighbour(ClassifierMixin, BaseEstimator):
     kernel_weights_ : each matrix's share of the vote, 1 / M, as one row.
     """
 
+    _column_names: list[Any] | None = None
+
     def fit(self, X: Any, y: Any) -> Self:
         targets = Targets.of(y, None, None, {})
         stack = np.atleast_3d(training_array(X, "The similarity matrix", stack=True))
@@ -45,7 +54,10 @@ class NearestNeighbour(ClassifierMixin, BaseEstimator):
                     DataWarning,
                     stacklevel=2,
                 )
+        require_aligned(X)
+        warn_of_label_order(X, y)
         validate_data(self, X, skip_check_array=True)
+        self._column_names = column_names(X)
         self.classes_, self.codes_ = targets.classes, targets.codes
         self.self_similarities_ = stack.diagonal().T.astype(np.float64)
         return self
@@ -59,6 +71,7 @@ class NearestNeighbour(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """Each class's share of the votes. With two classes, the share of `classes_[1]` less the other's."""
         check_is_fitted(self)
+        require_same_order(column_names(X), self._column_names)
         if hasattr(X, "columns"):
             try:
                 validate_data(self, X, reset=False, skip_check_array=True)

@@ -6,6 +6,7 @@ from itertools import groupby
 import cvxpy as cp
 from sklearn.base import clone
 
+from kreinopt.errors import InfeasibleError
 from kreinopt.estimators._binary import BinaryFit
 from kreinopt.formulations import Formulation
 from kreinopt.program import Program, Task
@@ -13,21 +14,26 @@ from kreinopt.solvers._backend import Backend, Settings
 from kreinopt.solvers._convex import ConvexSolver
 from kreinopt.solvers._solve import solve_quietly
 
-Path = Callable[[Sequence[Formulation], Task, Backend | None, Settings], Iterator[BinaryFit]]
+# A setting that has no optimum gives its error, and the search goes on.
+Outcome = BinaryFit | InfeasibleError
+Path = Callable[[Sequence[Formulation], Task, Backend | None, Settings], Iterator[Outcome]]
 
 
 def one_by_one(
     formulations: Sequence[Formulation], task: Task, backend: Backend | None, settings: Settings
-) -> Iterator[BinaryFit]:
+) -> Iterator[Outcome]:
     start = None
     for formulation in formulations:
         statement = formulation.program(task)
-        if isinstance(statement, Program):
-            solver = ConvexSolver(statement, start)
-            yield BinaryFit.read(solver.solve(backend, settings), statement)
-            start = solver.point
-        else:  # where an alternation ends depends on where it starts, so it starts as a plain fit does
-            yield BinaryFit.read(*solve_quietly(statement, backend, settings))
+        try:
+            if isinstance(statement, Program):
+                solver = ConvexSolver(statement, start)
+                yield BinaryFit.read(solver.solve(backend, settings), statement)
+                start = solver.point
+            else:  # where an alternation ends depends on where it starts, so it starts as a plain fit does
+                yield BinaryFit.read(*solve_quietly(statement, backend, settings))
+        except InfeasibleError as error:
+            yield error
 
 
 def along_C(

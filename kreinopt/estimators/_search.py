@@ -9,9 +9,10 @@ from joblib import Parallel, delayed
 from scipy.stats import rankdata
 
 from kreinopt._checks import require_finite, require_symmetric
-from kreinopt._layout import training_array
-from kreinopt.errors import ConvergenceWarning, InputError
+from kreinopt._layout import training_array, warn_of_label_order
+from kreinopt.errors import ConvergenceWarning, DataWarning, InfeasibleError, InputError
 from kreinopt.estimators._base import StatementClassifier, check_formulation_input, scores_of
+from kreinopt.estimators._binary import BinaryFit
 from kreinopt.estimators._folds import Folds
 from kreinopt.estimators._paths import Path, one_by_one
 from kreinopt.estimators._similarity import count, is_pairwise, similarity_of, take
@@ -48,6 +49,7 @@ class Search(StatementClassifier):
             check_formulation_input(formulation, data)
         # Looked up here, since a worker process does not know the backends that the user registered.
         backend, settings = self._solver_settings()
+        warn_of_label_order(X, y)
         folds = Folds(y, sample_weight, self.class_weight, data, self.scoring)
         samples = self._checked_whole(X, len(folds.labels), formulations[0])
 
@@ -62,6 +64,7 @@ class Search(StatementClassifier):
                 ConvergenceWarning,
                 stacklevel=3,
             )
+        _report_infeasible([params for params, _ in candidates], [outcome[2] for outcome in outcomes])
         scores = np.array([outcome[0] for outcome in outcomes])
         means = scores.mean(axis=0)
         if np.isnan(means).all():
@@ -103,8 +106,8 @@ class Search(StatementClassifier):
         test: np.ndarray,
         backend: Backend | None,
         settings: Settings,
-    ) -> tuple[list[float], int]:
-        """Each formulation's score, and how many solves were not certified."""
+    ) -> tuple[list[float], int, dict[int, str]]:
+        """Each formulation's score, how many solves were not certified, and why some have no optimum."""
         train, targets = folds.training(train)
         if is_pairwise(self.kernel):
             X_train, X_test = X[np.ix_(train, train)], X[np.ix_(test, train)]
@@ -116,12 +119,34 @@ class Search(StatementClassifier):
 
         path = self._path()
         by_task = [list(path(formulations, task, backend, settings)) for task in targets.tasks(training.gram)]
-        scores = []
-        for fits in zip(*by_task, strict=True):
+        faults: dict[int, str] = {}
+        scores, uncertified = [], 0
+        for index, outcomes in enumerate(zip(*by_task, strict=True)):
+            fits = [outcome for outcome in outcomes if isinstance(outcome, BinaryFit)]
+            for outcome, place in zip(outcomes, folds.places(targets), strict=True):
+                if isinstance(outcome, InfeasibleError):
+                    faults.setdefault(index, f"{place}{outcome}")
+            if index in faults:
+                scores.append(np.nan)
+                continue
             coef = np.stack([training.spread(fit.coef)[training.columns] for fit in fits])
             values = scores_of(block, coef, np.array([fit.intercept for fit in fits]))
             scores.append(folds.score(values, targets, test))
-        return scores, sum(fit.solution.status != Status.OPTIMAL for fits in by_task for fit in fits)
+            uncertified += sum(fit.solution.status != Status.OPTIMAL for fit in fits)
+        return scores, uncertified, faults
+
+
+def _report_infeasible(tried: list[dict[str, Any]], by_fold: list[dict[int, str]]) -> None:
+    failed = sorted(set().union(*by_fold))
+    if not failed:
+        return
+    fold, faults = next((k, faults) for k, faults in enumerate(by_fold) if failed[0] in faults)
+    setting = ", ".join(f"{name} = {value}" for name, value in tried[failed[0]].items())
+    first = f"With {setting}, on fold {fold + 1} of {len(by_fold)}: {faults[failed[0]]}"
+    if len(failed) == len(tried):
+        raise InfeasibleError(f"No setting of the search can be solved on every fold. {first}")
+    message = f"The search left out {len(failed)} of {len(tried)} settings, which have no optimum. {first}"
+    warnings.warn(message, DataWarning, stacklevel=4)
 
 
 def as_values(name: str, values: Any) -> list[Any]:

@@ -34,7 +34,8 @@ def export_classifier(model: Any, arrays: Arrays) -> Meta:
     }
     if isinstance(model, NearestNeighbour):
         arrays.update(codes=model.codes_, self_similarities=model.self_similarities_)
-        return {"rule": "nearest", **meta}
+        named = {"column_names": to_json(model._column_names)} if model._column_names else {}
+        return {"rule": "nearest", **meta, **named}
     arrays.update(
         coef=model.coef_, intercept=model.intercept_, support=model.support_, columns=model._columns
     )
@@ -105,6 +106,7 @@ def _restore_nearest(meta: Meta, arrays: Arrays, n_classes: int) -> Any:
         raise ValueError("the self-similarities do not fit the training samples")
     model = NearestNeighbour()
     model.codes_, model.self_similarities_ = codes, diagonals
+    model._column_names = from_json(meta.get("column_names"))
     return model
 
 

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt._checks import require_symmetric
+from kreinopt._layout import plain_column_names, require_aligned, require_known_columns, warn_of_label_order
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.kernels._stacks import (
     Arrays,
@@ -43,6 +44,7 @@ class _ProximityTransformer(TransformerMixin, BaseEstimator):
     scale: Scale | None
     diagonal_: np.ndarray
     mean_diagonal_: np.ndarray
+    _column_names: list[str | int]
 
     @property
     def n_features_in_(self) -> int:
@@ -55,6 +57,11 @@ class _ProximityTransformer(TransformerMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _learn_names(self, X: Any, y: Any) -> None:
+        require_aligned(X)
+        warn_of_label_order(X, y)
+        self._column_names = plain_column_names(X)
 
     def _learn_scale(self, diagonal: np.ndarray) -> None:
         _require_positive(diagonal, self.scale)
@@ -77,11 +84,13 @@ class _ProximityTransformer(TransformerMixin, BaseEstimator):
     def _export(self) -> tuple[Meta, Arrays]:
         check_is_fitted(self)
         params = {name: np.asarray(value).item() for name, value in self.get_params().items()}
+        params |= {"column_names": self._column_names} if self._column_names else {}
         return params, {name: np.asarray(getattr(self, name)) for name in self._state}
 
     @classmethod
     def _restore(cls, meta: Meta, arrays: Arrays) -> Self:
-        restored = cls(**meta)
+        restored = cls(**{name: value for name, value in meta.items() if name != "column_names"})
+        restored._column_names = meta.get("column_names", [])
         for name in cls._state:
             setattr(restored, name, arrays[name])
         return restored
@@ -112,12 +121,13 @@ class KernelNormalizer(_ProximityTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the diagonal of the training similarities, (n, n) or (n, n, M)."""
         check_scale(self.scale, optional=False)
+        self._learn_names(X, y)
         self._learn_scale(diagonal_of(as_square(X, "similarities")))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Normalise the training similarities by their own diagonal."""
-        return self.fit(X).transform(X, self_similarities=self.diagonal_)
+        return self.fit(X, y).transform(X, self_similarities=self.diagonal_)
 
     def transform(self, X: Any, *, self_similarities: Any = None) -> np.ndarray:
         """Normalise a test-by-train block.
@@ -126,6 +136,7 @@ class KernelNormalizer(_ProximityTransformer):
         (n_test, M) for a stack, or one number for all.
         """
         check_is_fitted(self)
+        require_known_columns(X, self._column_names)
         block = as_test_block(X, "similarities", self.diagonal_.shape)
         if self.scale != "diagonal":
             return self._rescale(copy_of(block), None)
@@ -177,12 +188,12 @@ class DoubleCenterer(_ProximityTransformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the means of the training dissimilarities."""
-        self._fit(X)
+        self._fit(X, y)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """The similarities of the training rows."""
-        D = self._fit(X)
+        D = self._fit(X, y)
         return self._rescale(self._centre(D, self.means_), self.diagonal_)
 
     def transform(self, X: Any, *, self_dissimilarities: Any = None) -> np.ndarray:
@@ -192,6 +203,7 @@ class DoubleCenterer(_ProximityTransformer):
         by which training rows differ from themselves.
         """
         check_is_fitted(self)
+        require_known_columns(X, self._column_names)
         D = self._squared(copy_of(as_test_block(X, "dissimilarities", self.means_.shape)))
         means = D.mean(axis=1, dtype=np.float64)
         own = None
@@ -206,10 +218,11 @@ class DoubleCenterer(_ProximityTransformer):
             own = means - (self.means_.mean(axis=0) + to_self) / 2
         return self._rescale(self._centre(D, means), own)
 
-    def _fit(self, X: Any) -> np.ndarray:
+    def _fit(self, X: Any, y: Any) -> np.ndarray:
         check_scale(self.scale, optional=True)
         if not isinstance(self.square, bool | np.bool_):
             raise InputError(f"square must be True or False, not {self.square!r}.")
+        self._learn_names(X, y)
         X = as_square(_expanded(X), "dissimilarities")
         if not self.symmetrize:
             require_symmetric(X)

@@ -15,6 +15,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt._checks import require_symmetric
+from kreinopt._layout import plain_column_names, require_aligned, require_known_columns
 from kreinopt.errors import InputError
 from kreinopt.kernels._fingerprints import FINGERPRINT_SIMILARITIES, FingerprintKernel
 from kreinopt.kernels._parts import export_part, export_samples, restore_part, restore_samples
@@ -112,7 +113,9 @@ class View(TransformerMixin, BaseEstimator):
         self.mean_: Any = None
         self.deviation_: Any = None
         self.kept_: Any = None
-        self.column_names_ = _column_names(X)
+        self.column_names_ = plain_column_names(X)
+        if self._is_precomputed:
+            require_aligned(X)
         self.transformer_: Any = self._new_transformer()
         self.rescaler_: Any = self._new_rescaler()
         if self.standardize:
@@ -139,9 +142,7 @@ class View(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """The (n_test, n) similarities of new samples to the training samples."""
         check_is_fitted(self, "n_samples_fit_")
-        for found, known in zip(_column_names(X), self.column_names_, strict=False):
-            if found != known:
-                raise InputError(f"Column {found!r} stands where {known!r} stood in training.")
+        require_known_columns(X, self.column_names_)
         X = self._prepared(X)
         if self._is_precomputed:
             raw = X
@@ -302,10 +303,6 @@ class View(TransformerMixin, BaseEstimator):
 
 def count_samples(X: Any) -> int:
     return X.shape[0] if sparse.issparse(X) else len(X)
-
-
-def _column_names(X: Any) -> list[str]:
-    return [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
 
 
 def _as_features(X: Any, *, keep_sparse: bool = False) -> Any:

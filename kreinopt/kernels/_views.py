@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
+from kreinopt._layout import plain_column_names, require_aligned, require_known_columns
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.gram import looks_like_distances
 from kreinopt.kernels._parts import export_part, restore_part
@@ -133,14 +134,20 @@ class KernelStack(TransformerMixin, BaseEstimator):
         data = _as_views(X, views)
         columns, width = data._rows, count_samples(next(iter(data._views.values())))
         stack = empty_stack((len(data), len(data), len(views)), float_type(self.dtype))
+        column_names = {}
         for m, (name, view) in enumerate(views.items()):
             with naming(f"View {name!r}"):
+                if view._is_precomputed and (
+                    names := plain_column_names(whole := data._whole(view.source or name))
+                ):
+                    require_aligned(whole)
+                    column_names[name] = names
                 _store(view.fit_transform(_input_of(view, name, data, columns, width), y), stack[:, :, m])
             if view.metric is None and looks_like_distances(stack[:, :, m]):
                 message = f"View {name!r} looks like distances. If so, give it as View(metric=...)."
                 warnings.warn(message, DataWarning, stacklevel=2)
         self.views_, self.columns_, self.width_ = views, columns, width
-        self.n_columns_ = len(columns)
+        self.n_columns_, self._column_names = len(columns), column_names
         return stack
 
     def transform(self, X: Any) -> np.ndarray:
@@ -150,6 +157,8 @@ class KernelStack(TransformerMixin, BaseEstimator):
         stack = empty_stack((len(data), self.n_columns_, len(self.views_)), float_type(self.dtype))
         for m, (name, view) in enumerate(self.views_.items()):
             with naming(f"View {name!r}"):
+                if name in self._column_names:
+                    require_known_columns(data._whole(view.source or name), self._column_names[name])
                 _store(view.transform(_input_of(view, name, data, self.columns_, self.width_)), stack[..., m])
         return stack
 
@@ -179,14 +188,15 @@ class KernelStack(TransformerMixin, BaseEstimator):
             with naming(f"View {name!r}"):
                 views.append([name, export_part(view, f"view{m}", arrays)])
         sizes = {"width": self.width_, "n_columns": self.n_columns_}
-        return {"views": views, "dtype": float_type(self.dtype).name, **sizes}, arrays
+        names = {"column_names": self._column_names} if self._column_names else {}
+        return {"views": views, "dtype": float_type(self.dtype).name, **sizes, **names}, arrays
 
     @classmethod
     def _restore(cls, meta: Meta, arrays: Arrays) -> Self:
         views = {name: restore_part(part, f"view{m}", arrays) for m, (name, part) in enumerate(meta["views"])}
         stack = cls(clone(views), dtype=meta["dtype"])
         stack.views_, stack.columns_, stack.width_ = views, arrays["columns"], meta["width"]
-        stack.n_columns_ = meta["n_columns"]
+        stack.n_columns_, stack._column_names = meta["n_columns"], meta.get("column_names", {})
         return stack
 
 

@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold
 from sklearn.multiclass import OneVsRestClassifier
 
 from kreinopt import KernelClassifier, KernelClassifierCV
-from kreinopt.errors import FormulationError, InfeasibleError, InputError
+from kreinopt.errors import DataWarning, FormulationError, InfeasibleError, InputError
 from kreinopt.formulations import KreinDual
 from tests.estimators.oracles import libsvm, treated
 
@@ -170,3 +170,19 @@ def test_an_infeasible_edit_names_the_class_and_the_constraints(binary):
 def test_an_unknown_field_in_a_grid(binary):
     with pytest.raises(InputError, match="budgit"):
         KernelClassifierCV(Budgeted(), {"budgit": [1]}).fit(binary.K, binary.y)
+
+
+def test_a_search_leaves_out_and_names_a_setting_that_is_infeasible():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    K, y = np.tanh(X @ X.T), np.array(["a", "b", "c"])[np.arange(60) % 3]
+    least = edited(lambda base, alpha, task: base.subject_to(least=cp.sum(alpha) >= 10))
+    with pytest.warns(
+        DataWarning, match=r"left out 1 of 3.*C = 0.1, on fold 1 of 2: For the class 'a'.*infeasible"
+    ):
+        search = KernelClassifierCV(least, {"C": [1, 0.1, 10]}, cv=2).fit(K, y)
+    expected = GridSearchCV(KernelClassifier(least), {"formulation__C": [1, 10]}, cv=2).fit(K, y)
+    assert_allclose(
+        search.cv_results_["mean_test_score"], np.insert(expected.cv_results_["mean_test_score"], 1, np.nan)
+    )
+    with pytest.raises(InfeasibleError, match=r"No setting.*C = 0.01"):
+        KernelClassifierCV(least, {"C": [0.01, 0.1]}, cv=2).fit(K, y)
