@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kreinopt.cli._datasets import compared_by
+from kreinopt.cli._messages import NO_DIAGONAL
 from kreinopt.cli._output import Progress
 from kreinopt.errors import DataWarning
 from kreinopt.gram import Gram, looks_like_distances
@@ -92,7 +93,7 @@ def _on_matrices(found: list[dict[str, Any]], settings: KernelSettings) -> Itera
         "constant, so there is nothing to learn from.": [
             matrix["name"] for matrix in found if matrix["range"][0] == matrix["range"][1]
         ],
-        "most likely distances, with a zero diagonal and the rest positive. Add --dissimilarity.": [
+        f"most likely distances, with a zero diagonal and the rest positive. Add --dissimilarity. {NO_DIAGONAL}": [
             matrix["name"]
             for matrix in found
             if matrix["looks_like_distances"] and not settings.dissimilarity

@@ -55,6 +55,7 @@ def fit(
     from kreinopt.cli._formulations import blaming_formulations
     from kreinopt.cli._plans import load_plan, method_files
     from kreinopt.io import save
+    from kreinopt.kernels._stacks import matrices as matrices_of
     from kreinopt.studies._evaluation import describe
     from kreinopt.studies._selection import fit_method, training_rows
 
@@ -77,6 +78,7 @@ def fit(
         "views": [Path(view).name for view in dataset.views],
         "dissimilarity": plan.kernel.dissimilarity,
         "parents": dataset.parents,
+        "ranges": [(part.min(), part.max()) for part in matrices_of(dataset.data)] if is_matrix else [],
     }
     save(training.predictor(tuned.model), output, metadata=metadata)
     report = {
@@ -94,11 +96,13 @@ def fit(
     if as_json:
         print_json(report)
     else:
-        _print_report(summary(dataset), report)
+        _print_report(summary(dataset), report, "distances" if plan.kernel.dissimilarity else "similarities")
 
 
-def _print_report(title: str, report: dict[str, Any]) -> None:
-    print(f"Fitted {report['method']} to {title}.")
+def _print_report(title: str, report: dict[str, Any], entries: str) -> None:
+    from kreinopt.io._names import listing
+
+    print(f"Fitted {report['method']} to {title}: {listing(report['classes'])}.")
     if report["n_left_out"]:
         print(f"Left out the {report['n_left_out']:,} of the test part; --all trains on them too.")
     if chosen := report["kernel_params"] | report["params"]:
@@ -112,8 +116,8 @@ def _print_report(title: str, report: dict[str, Any]) -> None:
         doubt = "" if report["certified"] else " (not certified)"
         print(f"Support: {report['support']:,} samples. Solver: {', '.join(report['solvers'])}{doubt}.")
     wanted = {
-        "matrix": "a matrix with a row for each new sample and a column for each training sample",
-        "stack": "as many matrices, in the same order, with a row for each new sample",
+        "matrix": f"a matrix of {entries} with a row for each new sample and a column for each training sample",
+        "stack": f"as many matrices of {entries}, in the same order, with a row for each new sample",
     }
     print(f"Saved. Next: kreinopt predict {shlex.quote(report['model'])} NEW")
     print(f"where NEW is {wanted.get(report['kind'], 'a folder or files of ' + report['kind'])}.")

@@ -14,6 +14,7 @@ def _counted_from_one(found: re.Match[str]) -> str:
     return re.sub(r"\d+", lambda number: str(int(number[0]) + 1), found[0])
 
 
+NO_DIAGONAL = "For similarities that were saved without their diagonal, give its value with --diagonal."
 _READING = "key|labels_key|decimal|diagonal|delimiter|header|row_names|max_bytes"
 _WORDINGS = {
     rf"\b(?:the option |(?<=which ))({_READING})\b": (lambda found: "--" + found[1].replace("_", "-")),
@@ -25,7 +26,7 @@ _WORDINGS = {
     r"ASKFClassifier\(--set (n_components=\d+)\)": r"--method askf --set \1",
     r"\bMatrix \d+ of the stack|\bmatri(x|ces) \d[\d, and]* (is|are) indefinite": _counted_from_one,
     r"\bsquare=False\b": "--squared",
-    r"kreinopt\.kernels\.DoubleCenterer turns": "--dissimilarity turns",
+    r"kreinopt\.kernels\.DoubleCenterer (turns distances into similarities\.)": rf"--dissimilarity \1 {NO_DIAGONAL}",
     r"With a computed kernel, n_landmarks": "In Python, with a computed kernel, n_landmarks",
 }
 
@@ -44,7 +45,9 @@ def brief_warnings() -> Iterator[None]:
 
     def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         kind = text = str(message)
-        if issubclass(category, ConvergenceWarning) or "The learned spectrum" in text:
+        if issubclass(category, ConvergenceWarning) or re.search(
+            "The (learned spectrum|search left out)", text
+        ):
             kind = re.sub(r"^For the class .*?: |\d[\d.e+-]*", "", text)
         if kind not in kinds:
             note(f"Warning: {in_flags(text)}")

@@ -19,7 +19,7 @@ from kreinopt.io._inputs import load_prediction
 from kreinopt.io._names import listing
 from kreinopt.io._records import MAX_BYTES, Dataset, Kind, ReadOptions
 from kreinopt.kernels._proximity import DoubleCenterer, KernelNormalizer
-from kreinopt.kernels._stacks import naming
+from kreinopt.kernels._stacks import matrices, naming
 from kreinopt.studies._evaluation import scores_of
 from kreinopt.studies._selection import naming_entries
 from kreinopt.studies._selection_kernels import DEGREE, naming_graphs, with_degrees, with_reeb_graphs
@@ -64,6 +64,7 @@ def predictions(
         # That advice is for fitting.
         advice = "If negative values are meant, use square=False."
         raise InputError(str(error).replace(advice, "The model was fitted on distances.")) from error
+    _warn_of_range(dataset, known)
     predicted = labels_of(values, classes)
     by_class = np.column_stack([-values, values]) if values.ndim == 1 else values
     samples = dataset.names or [str(row) for row in range(1, len(dataset) + 1)]
@@ -80,6 +81,21 @@ def predictions(
             warnings.warn(f"{labels}: the model has no class {listing(unknown)}", DataWarning, stacklevel=2)
         report |= scores_of(true, predicted, known.get("parents", {}))
     return report
+
+
+def _warn_of_range(dataset: Dataset, known: dict[str, Any]) -> None:
+    """Distances in place of similarities, or another unit, still give predictions."""
+    if not known.get("ranges"):
+        return
+    for view, part, (least, most) in zip(dataset.views, matrices(dataset.data), known["ranges"], strict=True):
+        if np.mean((part < least) | (part > most)) > 0.5:
+            kind = "distances" if known["dissimilarity"] else "similarities"
+            warnings.warn(
+                f"{view}: most entries lie outside {least:.4g} to {most:.4g}, the range of the {kind} that the "
+                "model was fitted on. Check that they are of the same measure.",
+                DataWarning,
+                stacklevel=2,
+            )
 
 
 def _spelt_as(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:

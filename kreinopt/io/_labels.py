@@ -17,6 +17,7 @@ from kreinopt.io._names import (
     find_order,
     is_label_word,
     is_name_word,
+    is_vague_word,
     listing,
     match_names,
 )
@@ -133,6 +134,18 @@ def _columns(
     if len(rest) > 1:
         titles = listing(header[place] or f"column {place + 1}" for place in rest)
         raise InputError(f"several columns may hold the labels: {titles}; choose with the option labels_key")
+    others = [
+        p
+        for p in places
+        if p not in (name_place, rest[0]) and 1 < len(set(columns[p])) <= len(columns[p]) / 2
+    ]
+    if others and not key and is_vague_word(header[rest[0]]):
+        warnings.warn(
+            f"the labels are taken from the column {header[rest[0]]!r}; for {listing(header[p] for p in others)}, "
+            "set the option labels_key",
+            DataWarning,
+            stacklevel=2,
+        )
     return name_place if any(likeness_to_names(name_place)[:3]) else None, rest[0]
 
 

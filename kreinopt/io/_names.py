@@ -23,6 +23,11 @@ def is_label_word(title: str) -> bool:
     return bool(_LABEL_WORD.fullmatch(title))
 
 
+def is_vague_word(title: str) -> bool:
+    """A word for labels that is as often the title of some other grouping."""
+    return bool(re.search("group|category|species", title, re.IGNORECASE))
+
+
 def is_name_word(title: str) -> bool:
     return bool(_NAME_WORD.fullmatch(title)) and not is_label_word(title)
 
@@ -102,6 +107,12 @@ def only_numbered(names: Sequence[str], others: Sequence[str]) -> bool:
     return are_counters(names) and (are_counters(others) or set(names).isdisjoint(others))
 
 
+def _counting_order(names: Sequence[str]) -> list[int] | None:
+    """The order in which these names are counters, if there is one."""
+    order = sorted(range(len(names)), key=lambda place: (len(names[place]), names[place]))
+    return order if are_counters([names[place] for place in order]) else None
+
+
 def match_names(names: Names | None, wanted: Names | None, what: str, whose: str) -> np.ndarray | slice:
     """The index that puts `what` into the order of `whose`: by name, or as they stand if either has none."""
     if names is None or wanted is None:
@@ -109,6 +120,13 @@ def match_names(names: Names | None, wanted: Names | None, what: str, whose: str
     check_distinct(names, what)
     if (order := find_order(names, wanted)) is not None:
         return slice(None) if (np.diff(order) == 1).all() else order
+    own, theirs = _counting_order(names), _counting_order(wanted)
+    if own and theirs and own != theirs and len(own) == len(theirs) and set(names).isdisjoint(wanted):
+        message = (
+            f"{what} ({listing(names, 2)}) are matched to {whose} ({listing(wanted, 2)}) by their numbers"
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)
+        return np.array(own)[np.argsort(theirs)]
     if len(names) == len(wanted) and (only_numbered(names, wanted) or only_numbered(wanted, names)):
         if not (are_counters(names) and are_counters(wanted)):
             warnings.warn(

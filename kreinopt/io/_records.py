@@ -26,7 +26,8 @@ class ReadOptions:
     header: bool | None = None
     row_names: bool | None = None
     diagonal: float | Literal["included"] | None = None  # of a triangle or a condensed vector
-    dissimilarity: bool = False  # a diagonal is then zero, which tells whether a triangle has one
+    # If so, the diagonal is zero, which tells whether a triangle has one. None where the caller has not said.
+    dissimilarity: bool | None = None
     max_bytes: int = MAX_BYTES
 
     def __post_init__(self) -> None:

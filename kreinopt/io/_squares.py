@@ -6,6 +6,7 @@ from math import isqrt
 import numpy as np
 
 from kreinopt.errors import DataWarning, InputError
+from kreinopt.gram import looks_like_distances
 from kreinopt.io._files import check_shape
 from kreinopt.io._records import ReadOptions
 
@@ -35,7 +36,19 @@ def from_condensed(vector: np.ndarray, options: ReadOptions) -> np.ndarray:
     values = squareform(vector, checks=False)
     if options.diagonal == "included":
         return _mirrored(values[:-1, 1:].T)
+    return _with_diagonal(values, options)
+
+
+def _with_diagonal(values: np.ndarray, options: ReadOptions) -> np.ndarray:
+    """Fill a diagonal that the file leaves out. What then looks like distances is warned of where it is used."""
     np.fill_diagonal(values, options.diagonal or 0.0)
+    if options.diagonal is None and options.dissimilarity is False and not looks_like_distances(values):
+        warnings.warn(
+            "the matrix has no diagonal, so it is filled with 0; set the option diagonal to a sample's "
+            "similarity with itself",
+            DataWarning,
+            stacklevel=2,
+        )
     return values
 
 
@@ -66,13 +79,12 @@ def from_triangle(values: np.ndarray, options: ReadOptions, named: bool) -> np.n
             continue
         full = _mirrored(lower)
         if np.isnan(np.diag(full)).all() and options.diagonal != "included":
-            np.fill_diagonal(full, options.diagonal or 0.0)
+            full = _with_diagonal(full, options)
         elif not np.isfinite(np.diag(full)).all():
             return None
         elif not named and not _has_diagonal(full, options):
             wider = np.pad(lower, ((1, 0), (0, 1)))
-            full = _mirrored(wider)
-            np.fill_diagonal(full, options.diagonal or 0.0)
+            full = _with_diagonal(_mirrored(wider), options)
         return full
     return None
 

@@ -134,3 +134,40 @@ def test_a_labels_file_without_labels(tmp_path, text, cause):
     (tmp_path / "y.csv").write_text(text)
     with pytest.raises(ValueError, match=cause):
         read_labels(tmp_path / "y.csv", samples=list("abc"))
+
+
+@pytest.mark.filterwarnings("always::kreinopt.errors.DataWarning")
+def test_a_column_that_may_be_another_grouping_is_named(run, points):
+    table = {"name": NAMES, "diagnosis": np.where(points[1], "ill", "well"), "group": ["f"] * 24 + ["m"] * 24}
+    pd.DataFrame(table).to_csv("meta.csv", index=False)
+    guessed = run("fit K.npy --labels meta.csv -o m")
+    assert "column 'group'; for 'diagnosis', set --labels-key" in guessed.err and "'f', 'm'" in guessed.out
+    chosen = run("fit K.npy --labels meta.csv --labels-key diagnosis -o m")
+    assert "Warning" not in chosen.err and "'ill', 'well'" in chosen.out
+
+
+@pytest.mark.filterwarnings("always::kreinopt.errors.DataWarning")
+def test_predict_warns_of_distances_in_place_of_similarities(run, points):
+    np.save("D.npy", cdist(points[0], points[0]))
+    assert "a matrix of similarities" in run("fit K.npy --labels y.npy -o m").out
+    assert "D.npy: most entries lie outside" in run("predict m D.npy").err
+    assert "Warning" not in run("predict m K.npy").err
+    assert "a matrix of distances" in run("fit D.npy --labels y.npy --dissimilarity -o m").out
+
+
+@pytest.mark.filterwarnings("always::kreinopt.errors.DataWarning")
+def test_similarities_without_a_diagonal_are_told_the_option(run, points):
+    np.save("half.npy", np.load("K.npy")[np.triu_indices(48, 1)])
+    assert "filled with 0; set --diagonal" in run("inspect half.npy").err
+    np.save("positive.npy", np.load("half.npy") + 2)
+    assert "--diagonal" in run("inspect positive.npy --json").json["advice"][0]
+    assert "--diagonal" in run("fit positive.npy --labels y.npy -o m").err
+    assert "Warning" not in run("inspect half.npy --diagonal 1").err
+
+
+def test_shuffled_numbers_are_matched_to_numbered_columns_by_number(tmp_path):
+    order = np.random.default_rng(0).permutation(12)
+    pd.DataFrame({"id": order + 1, "label": order // 4}).to_csv(tmp_path / "y.csv", index=False)
+    with pytest.warns(DataWarning, match="by their numbers"):
+        labels = read_labels(tmp_path / "y.csv", samples=[f"V{k}" for k in range(1, 13)])
+    assert labels.tolist() == [0] * 4 + [1] * 4 + [2] * 4
