@@ -45,12 +45,19 @@ def tox21(n_rows, n_components):
         tracemalloc.stop()
         return peak
 
-    seconds, results = race({"one": lambda: len(decompose(stack[:, :, 0])), "ours": fit}, 1)
+    interleaved = np.ascontiguousarray(stack)  # as np.stack(matrices, axis=-1) lays it out
+    contenders = {
+        "one": lambda: len(decompose(stack[:, :, 0])),
+        "interleaved": lambda: model.fit(interleaved, molecules.labels),
+        "ours": fit,
+    }
+    seconds, results = race(contenders, 1)
     return {
         "rows": len(stack),
         "one decomposition (s)": seconds["one"],
         "fit (s)": seconds["ours"],
         "fit / decomposition": seconds["ours"] / seconds["one"],
+        "the same in C order": seconds["interleaved"] / seconds["one"],
         "peak with the stack / stack": 1 + results["ours"] / stack.nbytes,
         "AUC on the training rows": roc_auc_score(molecules.labels, model.decision_function(stack)),
     }
@@ -60,6 +67,7 @@ def main(quick=False):
     return report(
         {
             "mfeat": lambda: mfeat(60 if quick else 1000),
+            "mfeat, 300 rows": lambda: mfeat(45 if quick else 300),
             "SR-MMP": lambda: tox21(*((200, 20) if quick else (None, 512))),
         }
     )

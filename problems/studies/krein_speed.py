@@ -1,6 +1,7 @@
 """The Kreĭn SVM against libsvm by hand and against plain cvxpy, on a full-rank indefinite kernel."""
 
 import tracemalloc
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
@@ -65,14 +66,13 @@ def solve_step(K, y, more=lambda alpha: {}):
         base = KreinDual(C=C).program(task)
         return solve(base.subject_to(**more(base.variables["alpha"])), "native")
 
-    seconds, results = race({"ours": ours}, 4)
-    plain, objectives = race({b: lambda b=b: plain_cvxpy(flipped, y, b, more) for b in PLAIN_BACKENDS}, 1)
-    fastest = min(plain, key=plain.get)
+    plain = {backend: partial(plain_cvxpy, flipped, y, backend, more) for backend in PLAIN_BACKENDS}
+    ours()  # the Gram decomposes and flips here, as `flipped` was above
+    seconds, results = race({"native": ours, **plain}, 4)
     return {
-        "native (s)": seconds["ours"],
-        **{f"{backend} (s)": plain[backend] for backend in PLAIN_BACKENDS},
-        "speed-up": plain[fastest] / seconds["ours"],
-        "objectives differ by": abs(results["ours"].objective / objectives["CLARABEL"] - 1),
+        **{f"{name} (s)": value for name, value in seconds.items()},
+        "speed-up": min(seconds[backend] for backend in plain) / seconds["native"],
+        "objectives differ by": abs(results["native"].objective / results["CLARABEL"] - 1),
     }
 
 

@@ -23,8 +23,6 @@ WIDTHS = 2.0 ** np.arange(-3, 4)
 GRID = {"node_sigmas": WIDTHS, "edge_sigmas": WIDTHS, "max_lengths": (1, 2, 3, 4)}
 QUICK_GRID = {"node_sigmas": (0.5, 8.0), "edge_sigmas": (2.0,), "max_lengths": (2,)}
 TRAINING_A_CLASS = 5
-# Two geodesic and two Euclidean functions. Each takes about 80 s of one core.
-PAIR_FUNCTIONS = FUNCTIONS[::2]
 # SHREC'09 has pairs of similar classes. These are shrec11's, by their names.
 SIBLINGS = [
     ("bird1", "bird2"),
@@ -127,7 +125,7 @@ def main(quick=False):
     studies = {
         "Figure 2: five pairs of classes": (
             list(parents),
-            FUNCTIONS[:1] if quick else PAIR_FUNCTIONS,
+            FUNCTIONS[:1] if quick else FUNCTIONS,
             graded,
             "held out",
         ),

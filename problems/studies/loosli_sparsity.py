@@ -63,7 +63,7 @@ def draw(results, path):
 
 
 def main(quick=False):
-    results = run((150,), 1, 1_000) if quick else run((300, 1_000, 2_000), 3, 10_000)
+    results = run((150,), 1, 1_000) if quick else run((300, 1_000, 2_000), 10, 10_000)
     for keys in ["problem", "overlap", "method"], ["points", "method"], ["method"]:
         print(results.groupby(keys, sort=False)[MEASURES].mean().round(4).to_string(), end="\n\n")
     print(
