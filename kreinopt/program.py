@@ -113,7 +113,7 @@ class Program:
         `Multiplier` is scaled back, unless `coef` or `intercept` is exchanged in the same call.
         """
         if isinstance(self.intercept, Multiplier) and not parts.keys() & {"coef", "intercept"}:
-            weight = _weight_in(parts.get("objective"), self.objective)
+            weight = _multiple_of(self.objective, parts.get("objective"))
             if weight > 0:
                 parts["intercept"] = Multiplier(self.intercept.constraint, self.intercept.factor / weight)
         return dataclasses.replace(self, **parts)
@@ -178,6 +178,13 @@ class Alternation:
 
     start: Mapping[str, np.ndarray]
     steps: Sequence[Callable[[Mapping[str, np.ndarray]], Program]]
+
+
+def _multiple_of(old: cp.Expression, new: Any) -> float:
+    """c if `new` is c times `old` plus further terms, and otherwise 0. Term by term, as cvxpy flattens sums."""
+    terms = old.args if isinstance(old, AddExpression) else [old]
+    ratios = [_weight_in(new, term) / weight for term in terms if (weight := _weight_in(old, term))]
+    return ratios[0] if ratios and np.allclose(ratios, ratios[0], rtol=1e-12, atol=0) else 0.0
 
 
 def _weight_in(expression: Any, term: cp.Expression) -> float:

@@ -24,6 +24,8 @@ def exchanged(base, alpha, task):
 SAME_CLASSIFIER = {
     "divided": lambda base, *_: base.replace(objective=base.objective / 80),
     "on the left": lambda base, *_: base.replace(objective=1e4 * base.objective + 3),
+    "with a term inside": lambda base, *_: base.replace(objective=(base.objective + 3) / 80),
+    "added to itself": lambda base, *_: base.replace(objective=base.objective + 2 * base.objective),
     "twice": lambda base, *_: (b := base.replace(objective=base.objective * 5)).replace(
         objective=b.objective / 2
     ),
