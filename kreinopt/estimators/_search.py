@@ -120,10 +120,10 @@ class Search(StatementClassifier):
         path = self._path()
         by_task = [list(path(formulations, task, backend, settings)) for task in targets.tasks(training.gram)]
         faults: dict[int, str] = {}
-        scores, uncertified = [], 0
+        scores, uncertified, places = [], 0, folds.places(targets)
         for index, outcomes in enumerate(zip(*by_task, strict=True)):
             fits = [outcome for outcome in outcomes if isinstance(outcome, BinaryFit)]
-            for outcome, place in zip(outcomes, folds.places(targets), strict=True):
+            for outcome, place in zip(outcomes, places, strict=True):
                 if isinstance(outcome, InfeasibleError):
                     faults.setdefault(index, f"{place}{outcome}")
             if index in faults:
