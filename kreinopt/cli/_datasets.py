@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from kreinopt._checks import require_number
 from kreinopt.cli._options import CacheOptions, FileOptions, KernelOptions, MatrixOptions
 from kreinopt.cli._output import Progress
 from kreinopt.errors import InputError
-from kreinopt.io._collections import kind_of_file
-from kreinopt.io._files import format_of
-from kreinopt.io._records import Dataset, ReadOptions
-from kreinopt.io._variables import ARRAY_FORMATS
-from kreinopt.studies._selection import require_labels
-from kreinopt.studies._selection_kernels import KernelSettings, needs_degrees, with_degrees, with_reeb_graphs
+from kreinopt.io import ARRAY_FORMATS, Dataset, ReadOptions, format_of, kind_of_file
+from kreinopt.model_selection import (
+    KernelSettings,
+    needs_degrees,
+    require_labels,
+    with_degrees,
+    with_reeb_graphs,
+)
+from kreinopt.validation import require_number
 
 
 def read_options(

@@ -21,7 +21,7 @@ def demo(as_json: Json = False, quiet: Quiet = False) -> None:
       kreinopt demo
     """
     with working(quiet) as progress:
-        from kreinopt.studies._demo import run_demo
+        from kreinopt.studies import run_demo
 
         report = run_demo(progress)
     if as_json:

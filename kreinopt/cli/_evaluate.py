@@ -57,14 +57,15 @@ def evaluate(
     from kreinopt.cli._datasets import compared_by, prepared, summary
     from kreinopt.cli._formulations import blaming_formulations
     from kreinopt.cli._plans import load_plan
-    from kreinopt.studies import _evaluation
+    from kreinopt.model_selection import evaluate as evaluate_plan
+    from kreinopt.model_selection import outer_splits
 
     require_target(plot, PICTURES, [*inputs, labels])
     with working(quiet) as progress, blaming_formulations(methods.formulation):
         dataset, plan = load_plan(inputs, labels, methods, matrices, kernels, files)
-        splits = _evaluation.outer_splits(dataset, folds, methods.seed)
+        splits = outer_splits(dataset, folds, methods.seed)
         dataset = prepared(dataset, plan.kernel, caching, progress)
-        evaluation = _evaluation.evaluate(dataset, plan, splits, progress)
+        evaluation = evaluate_plan(dataset, plan, splits, progress)
     if as_json:
         print_json(evaluation.report)
     else:

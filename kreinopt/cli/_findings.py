@@ -13,13 +13,17 @@ from kreinopt.cli._messages import NO_DIAGONAL
 from kreinopt.cli._output import Progress
 from kreinopt.errors import DataWarning
 from kreinopt.gram import Gram, looks_like_distances
-from kreinopt.io._names import listing
-from kreinopt.io._records import Dataset
-from kreinopt.kernels import spectrum_report
-from kreinopt.kernels._stacks import matrices, naming, symmetrized
-from kreinopt.studies._evaluation import DEFAULT_FOLDS
-from kreinopt.studies._selection import asymmetry, centerer, naming_entries
-from kreinopt.studies._selection_kernels import KernelSettings, naming_graphs, plain_kernel
+from kreinopt.io import Dataset, listing
+from kreinopt.kernels import matrices, naming, spectrum_report, symmetrized
+from kreinopt.model_selection import (
+    DEFAULT_FOLDS,
+    KernelSettings,
+    asymmetry,
+    centerer,
+    naming_entries,
+    naming_graphs,
+    plain_kernel,
+)
 
 _SLIGHT = 0.01  # an indefiniteness below which the treatments of the spectrum hardly differ
 _LOPSIDED = 0.8

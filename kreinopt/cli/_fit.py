@@ -55,9 +55,8 @@ def fit(
     from kreinopt.cli._formulations import blaming_formulations
     from kreinopt.cli._plans import load_plan, method_files
     from kreinopt.io import save
-    from kreinopt.kernels._stacks import matrices as matrices_of
-    from kreinopt.studies._evaluation import describe
-    from kreinopt.studies._selection import fit_method, training_rows
+    from kreinopt.kernels import matrices as matrices_of
+    from kreinopt.model_selection import describe, fit_method, training_rows
 
     require_target(output, (), [*inputs, labels, *method_files(methods)])
     with working(quiet) as progress, blaming_formulations(methods.formulation):
@@ -100,7 +99,7 @@ def fit(
 
 
 def _print_report(title: str, report: dict[str, Any], entries: str) -> None:
-    from kreinopt.io._names import listing
+    from kreinopt.io import listing
 
     print(f"Fitted {report['method']} to {title}: {listing(report['classes'])}.")
     if report["n_left_out"]:

@@ -49,7 +49,7 @@ def inspect(
     require_target(plot, PICTURES, [*inputs, labels])
     from kreinopt.cli._datasets import one_kernel, prepared, read_options, require_applicable
     from kreinopt.cli._findings import findings
-    from kreinopt.io._inputs import load_training
+    from kreinopt.io import load_training
 
     settings = one_kernel(matrices, kernels)
     with working(quiet) as progress:

@@ -56,9 +56,8 @@ def kernel(
         require_applicable,
         summary,
     )
-    from kreinopt.io._inputs import load_prediction, load_training
-    from kreinopt.io._write import MATRIX_FORMATS, write_matrix
-    from kreinopt.studies._selection_kernels import naming_graphs, plain_kernel
+    from kreinopt.io import MATRIX_FORMATS, load_prediction, load_training, write_matrix
+    from kreinopt.model_selection import naming_graphs, plain_kernel
 
     require_target(output, MATRIX_FORMATS, [*inputs, labels])
     settings = one_kernel(MatrixOptions(), kernels)

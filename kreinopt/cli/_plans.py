@@ -15,16 +15,27 @@ from kreinopt.cli._formulations import file_and_class, load_formulation
 from kreinopt.cli._options import FileOptions, KernelOptions, MatrixOptions, MethodOptions, Scoring
 from kreinopt.errors import InputError
 from kreinopt.formulations import Formulation
-from kreinopt.io._inputs import load_training
-from kreinopt.io._labels import load_labels
-from kreinopt.io._numbers import decimal_mark, is_number, to_numbers
-from kreinopt.io._records import Dataset, ReadOptions
-from kreinopt.io._rows import JOINT
-from kreinopt.solvers._solve import DEFAULT_TOL, configure
-from kreinopt.studies._evaluation import mean_recall
-from kreinopt.studies._graded import graded_scorer
-from kreinopt.studies._selection import Plan, require_labels
-from kreinopt.studies._selection_methods import Method, Tuning, method_named, method_of
+from kreinopt.io import (
+    JOINT,
+    Dataset,
+    ReadOptions,
+    decimal_mark,
+    is_number,
+    load_labels,
+    load_training,
+    to_numbers,
+)
+from kreinopt.model_selection import (
+    Method,
+    Plan,
+    Tuning,
+    graded_scorer,
+    mean_recall,
+    method_named,
+    method_of,
+    require_labels,
+)
+from kreinopt.solvers import DEFAULT_TOL, configure
 
 
 def load_plan(

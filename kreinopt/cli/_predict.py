@@ -45,7 +45,7 @@ def predict(
     """
     require_target(output, (".csv", ".tsv", ".txt"), [model, *inputs, labels])
     from kreinopt.cli._predictions import predictions
-    from kreinopt.io._write import write_rows, write_table
+    from kreinopt.io import write_rows, write_table
 
     with working(quiet) as progress:
         report: dict[str, Any] = predictions(model, inputs, labels, files, caching, progress)

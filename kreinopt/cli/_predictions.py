@@ -12,17 +12,17 @@ from kreinopt.cli._datasets import cache_folder, read_options
 from kreinopt.cli._options import CacheOptions, FileOptions
 from kreinopt.cli._output import Progress
 from kreinopt.errors import DataWarning, InputError
-from kreinopt.estimators._base import labels_of
-from kreinopt.estimators._similarity import Precomputed
-from kreinopt.io import load
-from kreinopt.io._inputs import load_prediction
-from kreinopt.io._names import listing
-from kreinopt.io._records import MAX_BYTES, Dataset, Kind, ReadOptions
-from kreinopt.kernels._proximity import DoubleCenterer, KernelNormalizer
-from kreinopt.kernels._stacks import matrices, naming
-from kreinopt.studies._evaluation import scores_of
-from kreinopt.studies._selection import naming_entries
-from kreinopt.studies._selection_kernels import DEGREE, naming_graphs, with_degrees, with_reeb_graphs
+from kreinopt.estimators import Precomputed, labels_of
+from kreinopt.io import MAX_BYTES, Dataset, Kind, ReadOptions, listing, load, load_prediction
+from kreinopt.kernels import DoubleCenterer, KernelNormalizer, matrices, naming
+from kreinopt.model_selection import (
+    DEGREE,
+    naming_entries,
+    naming_graphs,
+    scores_of,
+    with_degrees,
+    with_reeb_graphs,
+)
 
 _KINDS: dict[str, Kind] = {"BagOfPaths": "graphs", "ShapeKernel": "meshes"}
 

@@ -33,7 +33,7 @@ def write_plot(path: Path, panels: Mapping[str, Callable[[Any], object]], side: 
     """One picture, with a titled panel of about `side` inches for each function that draws on axes."""
     from matplotlib.figure import Figure
 
-    from kreinopt._atomic import atomic_write
+    from kreinopt.support import atomic_write
 
     columns = min(len(panels), max(3, math.isqrt(len(panels))))
     rows = math.ceil(len(panels) / columns)

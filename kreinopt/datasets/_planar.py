@@ -5,8 +5,8 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import check_random_state
 
-from kreinopt._checks import require_number
 from kreinopt.errors import InputError
+from kreinopt.validation import require_number
 
 Seed = int | np.random.RandomState | None
 

@@ -1,1 +1,32 @@
 """The scikit-learn classifiers. Import them from `kreinopt` itself."""
+
+from typing import TYPE_CHECKING
+
+from kreinopt.support import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.estimators._askf import ASKFClassifier
+    from kreinopt.estimators._base import StatementClassifier, labels_of, scores_of
+    from kreinopt.estimators._binary import BinaryFit
+    from kreinopt.estimators._check import check_formulation
+    from kreinopt.estimators._cv import ASKFClassifierCV, KernelClassifierCV, KreinSVCCV
+    from kreinopt.estimators._kernel_classifier import KernelClassifier
+    from kreinopt.estimators._krein import KreinSVC
+    from kreinopt.estimators._labels import checked_labels, encode_labels
+    from kreinopt.estimators._lp import LPSVC
+    from kreinopt.estimators._mkl import AverageMKL, EasyMKL, SimpleMKL
+    from kreinopt.estimators._nearest import NearestNeighbour
+    from kreinopt.estimators._similarity import (
+        Function,
+        Precomputed,
+        Similarity,
+        Transformed,
+        count,
+        is_pairwise,
+        similarity_of,
+        take,
+    )
+    from kreinopt.estimators._targets import Targets, per_sample
+    from kreinopt.estimators._training import Training, prepare_dense
+
+__getattr__, __dir__ = lazy_exports(__name__)

@@ -7,8 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 from kreinopt.errors import InputError
 from kreinopt.estimators._base import StatementClassifier
 from kreinopt.formulations import ASKF, Formulation, MinMaxASKF, StaticASKF
-from kreinopt.solvers._backend import Backend
-from kreinopt.solvers._solve import DEFAULT_TOL
+from kreinopt.solvers import DEFAULT_TOL, Backend
 
 _VARIANTS = {"paper": ASKF, "static": StaticASKF, "minmax": MinMaxASKF}
 

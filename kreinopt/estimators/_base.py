@@ -10,14 +10,6 @@ from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kreinopt import kernels
-from kreinopt._checks import require_finite
-from kreinopt._layout import (
-    column_names,
-    require_aligned,
-    require_same_order,
-    scoring_array,
-    warn_of_label_order,
-)
 from kreinopt.errors import InputError
 from kreinopt.estimators._binary import FitOne, fit_all, fit_one
 from kreinopt.estimators._labels import checked_labels
@@ -33,9 +25,15 @@ from kreinopt.estimators._similarity import (
 from kreinopt.estimators._targets import Targets, checked_weights
 from kreinopt.estimators._training import Training, _require_as_many, prepare_dense, prepare_landmarks
 from kreinopt.formulations import Formulation
-from kreinopt.solvers._backend import Backend, Settings
-from kreinopt.solvers._solution import warn_of
-from kreinopt.solvers._solve import configure
+from kreinopt.solvers import Backend, Settings, configure, warn_of
+from kreinopt.validation import (
+    column_names,
+    require_aligned,
+    require_finite,
+    require_same_order,
+    scoring_array,
+    warn_of_label_order,
+)
 
 _ENTRIES_AT_ONCE = 2**24
 

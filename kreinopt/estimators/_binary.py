@@ -11,9 +11,7 @@ from kreinopt.errors import FormulationError, SolverError
 from kreinopt.estimators._training import Training
 from kreinopt.formulations import Formulation
 from kreinopt.program import Program, Task
-from kreinopt.solvers._backend import Backend, Settings
-from kreinopt.solvers._solution import Solution
-from kreinopt.solvers._solve import solve_quietly
+from kreinopt.solvers import Backend, Settings, Solution, solve_quietly
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,16 @@ from kreinopt.estimators._kernel_classifier import KernelClassifier
 from kreinopt.estimators._remarks import remarks_on_scores
 from kreinopt.formulations import Formulation
 from kreinopt.program import Alternation, Program, Task
-from kreinopt.solvers import Backend, Settings, Solution, Status, available_solvers
-from kreinopt.solvers._convex import ConvexSolver
-from kreinopt.solvers._registry import find_solver
-from kreinopt.solvers._solve import DEFAULT_TOL
+from kreinopt.solvers import (
+    DEFAULT_TOL,
+    Backend,
+    ConvexSolver,
+    Settings,
+    Solution,
+    Status,
+    available_solvers,
+    find_solver,
+)
 
 # Relative differences between objectives that count as agreement. Partial optima need not coincide.
 _AGREEMENT = {"global": 1e-4, "partial": 1e-2}

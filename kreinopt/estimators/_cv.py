@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from kreinopt._checks import require_count
 from kreinopt.errors import InputError
 from kreinopt.estimators._askf import PooledSpectrum, askf_variant
 from kreinopt.estimators._kernel_classifier import with_sample_data
@@ -17,8 +16,8 @@ from kreinopt.estimators._krein import krein_formulation
 from kreinopt.estimators._paths import Path, along_C
 from kreinopt.estimators._search import Candidate, Search, as_values
 from kreinopt.formulations import Formulation, KreinDual
-from kreinopt.solvers._backend import Backend
-from kreinopt.solvers._solve import DEFAULT_TOL
+from kreinopt.solvers import DEFAULT_TOL, Backend
+from kreinopt.validation import require_count
 
 _CS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 

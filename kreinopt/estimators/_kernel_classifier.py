@@ -5,8 +5,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from kreinopt.estimators._base import StatementClassifier
 from kreinopt.formulations import Formulation, KreinDual
-from kreinopt.solvers._backend import Backend
-from kreinopt.solvers._solve import DEFAULT_TOL
+from kreinopt.solvers import DEFAULT_TOL, Backend
 
 
 class KernelClassifier(StatementClassifier):

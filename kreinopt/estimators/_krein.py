@@ -4,8 +4,7 @@ from typing import Any
 from kreinopt.errors import InputError
 from kreinopt.estimators._base import StatementClassifier, require_flag
 from kreinopt.formulations import ClipDual, Formulation, KreinDual, ShiftDual, SparseKreinDual, SquareDual
-from kreinopt.solvers._backend import Backend
-from kreinopt.solvers._solve import DEFAULT_TOL
+from kreinopt.solvers import DEFAULT_TOL, Backend
 
 _TREATMENTS = {"flip": KreinDual, "clip": ClipDual, "shift": ShiftDual, "square": SquareDual}
 

@@ -3,8 +3,7 @@ from typing import Any
 
 from kreinopt.estimators._base import StatementClassifier
 from kreinopt.formulations import LPSVM, Formulation
-from kreinopt.solvers._backend import Backend
-from kreinopt.solvers._solve import DEFAULT_TOL
+from kreinopt.solvers import DEFAULT_TOL, Backend
 
 
 class LPSVC(StatementClassifier):

@@ -13,12 +13,8 @@ from kreinopt.estimators._mkl_weights import fit_by_relaxations, fit_weights_the
 from kreinopt.estimators._similarity import Similarity
 from kreinopt.estimators._targets import Targets
 from kreinopt.estimators._training import Training
-from kreinopt.formulations._average_mkl import AverageMKLDual
-from kreinopt.formulations._easy_mkl import EasyMKLDual
-from kreinopt.formulations._mkl import WeightedDual
-from kreinopt.formulations._simple_mkl import SimpleMKLDual
-from kreinopt.solvers._backend import Backend
-from kreinopt.solvers._solve import DEFAULT_TOL
+from kreinopt.formulations import AverageMKLDual, EasyMKLDual, SimpleMKLDual, WeightedDual
+from kreinopt.solvers import DEFAULT_TOL, Backend
 
 
 class WeightedKernels(StatementClassifier):

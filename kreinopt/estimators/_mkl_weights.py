@@ -7,12 +7,19 @@ import scipy.linalg
 import scipy.optimize
 
 from kreinopt.estimators._binary import BinaryFit
-from kreinopt.formulations._mkl import WeightedDual
+from kreinopt.formulations import WeightedDual
 from kreinopt.program import Task
-from kreinopt.solvers._backend import Backend, Budget, Point, Settings, Status
-from kreinopt.solvers._convex import ConvexSolver
-from kreinopt.solvers._solution import Solution
-from kreinopt.solvers._solve import solve_quietly, with_report
+from kreinopt.solvers import (
+    Backend,
+    Budget,
+    ConvexSolver,
+    Point,
+    Settings,
+    Solution,
+    Status,
+    solve_quietly,
+    with_report,
+)
 
 _MOST_ROUNDS = 100
 _STEP_LENGTHS = 0.4 ** np.arange(12)

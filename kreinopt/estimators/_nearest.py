@@ -6,20 +6,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kreinopt._checks import require_finite
-from kreinopt._layout import (
-    column_names,
-    require_aligned,
-    require_same_order,
-    scoring_array,
-    training_array,
-    warn_of_label_order,
-)
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.estimators._base import labels_of
 from kreinopt.estimators._targets import Targets
 from kreinopt.estimators._training import _require_as_many
 from kreinopt.gram import looks_like_distances
+from kreinopt.validation import (
+    column_names,
+    require_aligned,
+    require_finite,
+    require_same_order,
+    scoring_array,
+    training_array,
+    warn_of_label_order,
+)
 
 _ROWS_AT_ONCE = 256
 

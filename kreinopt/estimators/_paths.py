@@ -10,9 +10,7 @@ from kreinopt.errors import InfeasibleError
 from kreinopt.estimators._binary import BinaryFit
 from kreinopt.formulations import Formulation
 from kreinopt.program import Program, Task
-from kreinopt.solvers._backend import Backend, Settings
-from kreinopt.solvers._convex import ConvexSolver
-from kreinopt.solvers._solve import solve_quietly
+from kreinopt.solvers import Backend, ConvexSolver, Settings, solve_quietly
 
 # A setting that has no optimum gives its error, and the search goes on.
 Outcome = BinaryFit | InfeasibleError

@@ -8,8 +8,6 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.stats import rankdata
 
-from kreinopt._checks import require_finite, require_symmetric
-from kreinopt._layout import training_array, warn_of_label_order
 from kreinopt.errors import ConvergenceWarning, DataWarning, InfeasibleError, InputError
 from kreinopt.estimators._base import StatementClassifier, check_formulation_input, scores_of
 from kreinopt.estimators._binary import BinaryFit
@@ -18,7 +16,8 @@ from kreinopt.estimators._paths import Path, one_by_one
 from kreinopt.estimators._similarity import count, is_pairwise, similarity_of, take
 from kreinopt.estimators._training import _require_as_many, require_dense_memory
 from kreinopt.formulations import Formulation
-from kreinopt.solvers._backend import Backend, Settings, Status
+from kreinopt.solvers import Backend, Settings, Status
+from kreinopt.validation import require_finite, require_symmetric, training_array, warn_of_label_order
 
 Candidate = tuple[dict[str, Any], Formulation]
 

@@ -12,8 +12,8 @@ from sklearn.base import clone
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import _safe_indexing, check_array, get_tags
 
-from kreinopt._checks import as_floats
 from kreinopt.errors import InputError
+from kreinopt.validation import as_floats
 
 _ROWS_VERIFIED = 8
 

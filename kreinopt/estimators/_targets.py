@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from kreinopt._checks import as_floats, require_finite, require_number
 from kreinopt.errors import InputError
 from kreinopt.estimators._labels import encode_labels
 from kreinopt.program import Task
+from kreinopt.validation import as_floats, require_finite, require_number
 
 
 @dataclass(frozen=True, eq=False)

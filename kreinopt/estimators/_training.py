@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from kreinopt._checks import require_count, require_finite, require_memory, require_symmetric
-from kreinopt._landmarks import LandmarkGram
-from kreinopt._layout import scoring_array, training_array
-from kreinopt._stack import GramStack
 from kreinopt.errors import DataWarning, FormulationError, InputError
 from kreinopt.estimators._similarity import Precomputed, Similarity, count, take
 from kreinopt.estimators._targets import Targets
 from kreinopt.formulations import Formulation
-from kreinopt.gram import LANDMARK_ADVICE, Gram, looks_like_distances
-from kreinopt.kernels._stacks import symmetrized
+from kreinopt.gram import LANDMARK_ADVICE, Gram, GramStack, LandmarkGram, looks_like_distances
+from kreinopt.kernels import symmetrized
+from kreinopt.validation import (
+    require_count,
+    require_finite,
+    require_memory,
+    require_symmetric,
+    scoring_array,
+    training_array,
+)
 
 _COMPUTED = "The kernel's matrix"
 

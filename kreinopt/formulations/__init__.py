@@ -1,20 +1,26 @@
 """The methods, each as a cvxpy statement. They state, and never solve."""
 
-from kreinopt._stack import GramStack, Pool
-from kreinopt.formulations._askf import ASKF
-from kreinopt.formulations._askf_minmax import MinMaxASKF
-from kreinopt.formulations._askf_static import StaticASKF
-from kreinopt.formulations._average_mkl import AverageMKLDual
-from kreinopt.formulations._base import Formulation
-from kreinopt.formulations._clip import ClipDual
-from kreinopt.formulations._easy_mkl import EasyMKLDual
-from kreinopt.formulations._krein import KreinDual
-from kreinopt.formulations._lp import LPSVM
-from kreinopt.formulations._shift import ShiftDual
-from kreinopt.formulations._simple_mkl import SimpleMKLDual
-from kreinopt.formulations._sparse import SparseKreinDual
-from kreinopt.formulations._square import SquareDual
-from kreinopt.program import Alternation, Multiplier, Program, Task
+from typing import TYPE_CHECKING
+
+from kreinopt.support import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.formulations._askf import ASKF
+    from kreinopt.formulations._askf_minmax import MinMaxASKF
+    from kreinopt.formulations._askf_static import StaticASKF
+    from kreinopt.formulations._average_mkl import AverageMKLDual
+    from kreinopt.formulations._base import Formulation
+    from kreinopt.formulations._clip import ClipDual
+    from kreinopt.formulations._easy_mkl import EasyMKLDual
+    from kreinopt.formulations._krein import KreinDual
+    from kreinopt.formulations._lp import LPSVM
+    from kreinopt.formulations._mkl import WeightedDual
+    from kreinopt.formulations._shift import ShiftDual
+    from kreinopt.formulations._simple_mkl import SimpleMKLDual
+    from kreinopt.formulations._sparse import SparseKreinDual
+    from kreinopt.formulations._square import SquareDual
+    from kreinopt.gram import GramStack, Pool
+    from kreinopt.program import Alternation, Multiplier, Program, Task
 
 __all__ = [
     "ASKF",
@@ -37,3 +43,5 @@ __all__ = [
     "StaticASKF",
     "Task",
 ]
+
+__getattr__, __dir__ = lazy_exports(__name__)

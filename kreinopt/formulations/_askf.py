@@ -4,10 +4,10 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from kreinopt._checks import require_number
-from kreinopt._stack import Pool
 from kreinopt.formulations._pooled import PooledDual
+from kreinopt.gram import Pool
 from kreinopt.program import Alternation, Program, Task
+from kreinopt.validation import require_number
 
 
 class ASKF(PooledDual):

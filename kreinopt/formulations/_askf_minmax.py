@@ -1,9 +1,9 @@
 import cvxpy as cp
 import numpy as np
 
-from kreinopt._checks import require_number
 from kreinopt.formulations._pooled import PooledDual
 from kreinopt.program import Program, Task
+from kreinopt.validation import require_number
 
 
 class MinMaxASKF(PooledDual):

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, dataclass_transform
 
 from sklearn.base import BaseEstimator
 
-from kreinopt._checks import require_number
 from kreinopt.program import Alternation, Program, Task
+from kreinopt.validation import require_number
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)

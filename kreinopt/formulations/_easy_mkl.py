@@ -1,10 +1,10 @@
 import cvxpy as cp
 import numpy as np
 
-from kreinopt._checks import require_number
 from kreinopt.errors import InputError
 from kreinopt.formulations._mkl import WeightedDual
 from kreinopt.program import Program, Task
+from kreinopt.validation import require_number
 
 
 class EasyMKLDual(WeightedDual):

@@ -9,11 +9,8 @@ import cvxpy as cp
 import numpy as np
 import scipy.linalg
 
-from kreinopt._checks import require_memory
-from kreinopt._operators import LowRank, Semidefinite
-from kreinopt._stack import GramStack
-from kreinopt._terms import Quadratic
-from kreinopt.gram import Gram
+from kreinopt.gram import Gram, GramStack, LowRank, Quadratic, Semidefinite
+from kreinopt.validation import require_memory
 
 SPECTRA = ("clip", "flip", "shift", "square")
 

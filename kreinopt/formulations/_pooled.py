@@ -6,10 +6,10 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from kreinopt._checks import require_count
-from kreinopt._stack import Pool
 from kreinopt.formulations._base import SoftMargin
+from kreinopt.gram import Pool
 from kreinopt.program import Multiplier, Program, Task
+from kreinopt.validation import require_count
 
 # Collapsed: under this share of the classifier's norm is left, and balanced accuracy is under the next.
 _EMPTIED = 0.1

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from kreinopt.errors import InputError
-from kreinopt.io._collections import kind_of_file, load_collection
 from kreinopt.io._files import check_shape, format_of, reading
-from kreinopt.io._labels import CLASS_LIST_FORMATS, load_labels
 from kreinopt.io._matrices import load_matrix, wanted_columns
 from kreinopt.io._names import are_counters, match_names
 from kreinopt.io._records import Dataset, Kind, Matrix, PathLike, ReadOptions, Wanted
-from kreinopt.io._tu import is_tu_part
+from kreinopt.io.graphs import is_tu_part, kind_of_file, load_collection
+from kreinopt.io.tables import CLASS_LIST_FORMATS, load_labels
 
 _DEFAULTS = ReadOptions()
 

@@ -23,8 +23,8 @@ from kreinopt.io._names import (
 )
 from kreinopt.io._records import MAX_BYTES, Matrix, ReadOptions, Wanted
 from kreinopt.io._squares import from_condensed, from_triangle, symmetric_if_meant
-from kreinopt.io._text_matrix import read_text_matrix
-from kreinopt.io._variables import ARRAY_FORMATS, dense, read_array_matrix, views_last
+from kreinopt.io.arrays import ARRAY_FORMATS, dense, read_array_matrix, views_last
+from kreinopt.io.tables import read_text_matrix
 
 
 def _from_frame(frame: Any, options: ReadOptions, wanted: Wanted) -> Matrix:

@@ -11,13 +11,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from kreinopt._atomic import atomic_write
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.io._names import as_labels, as_names, check_distinct
-from kreinopt.io._numbers import is_number
 from kreinopt.io._records import Matrix, PathLike
-from kreinopt.io._rows import FORMULA
-from kreinopt.io._variables import dense
+from kreinopt.io.arrays import dense
+from kreinopt.io.tables import FORMULA, is_number
+from kreinopt.support import atomic_write
 
 MATRIX_FORMATS = (".csv", ".tsv", ".npy", ".npz", ".mat")
 

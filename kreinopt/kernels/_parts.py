@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from kreinopt import kernels
 from kreinopt.errors import InputError
-from kreinopt.kernels._stacks import Arrays, Meta
+from kreinopt.kernels.transforms import Arrays, Meta
 
 # A file may name only the public transformers of these packages. A higher layer adds its own.
 PACKAGES: list[ModuleType] = [kernels]

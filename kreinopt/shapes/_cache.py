@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kreinopt._atomic import atomic_write
 from kreinopt.errors import InputError
 from kreinopt.shapes._read import mesh_format
 from kreinopt.shapes._reeb import ALGORITHM_VERSION, Tables
+from kreinopt.support import atomic_write
 
 # The source as it was on import is part of the key, so an edited function never meets the old one's graphs.
 _SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))

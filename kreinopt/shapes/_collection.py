@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from kreinopt.errors import DataWarning, InputError, KreinoptWarning
-from kreinopt.kernels._stacks import naming
+from kreinopt.kernels import naming
 from kreinopt.shapes._cache import Entry, GraphCache
 from kreinopt.shapes._functions import FUNCTIONS
 from kreinopt.shapes._read import MAX_BYTES, decode_mesh, read_bytes

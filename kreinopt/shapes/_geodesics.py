@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kreinopt._jit import compiled
 from kreinopt.shapes._surface import Surface
 from kreinopt.shapes._triangles import lengths
+from kreinopt.support import compiled
 
 N_LANDMARKS = 64
 MAX_TIE_WORK = 5_000_000  # tied vertices times faces, for one landmark

@@ -13,9 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.errors import InputError
-from kreinopt.kernels._bag_of_paths import BagOfPaths
-from kreinopt.kernels._parts import export_part, restore_part
-from kreinopt.kernels._stacks import Arrays, Meta, naming
+from kreinopt.kernels import Arrays, BagOfPaths, Meta, export_part, naming, restore_part
 from kreinopt.shapes._collection import as_list, collection_graphs
 from kreinopt.shapes._functions import FUNCTIONS
 from kreinopt.shapes._reeb import ALGORITHM_VERSION, SLICES, check_slices, function_names

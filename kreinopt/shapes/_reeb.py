@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 
-from kreinopt._checks import require_count
 from kreinopt.errors import InputError
 from kreinopt.shapes._functions import FUNCTIONS, UPPER, extrinsic_fields, intrinsic_fields
 from kreinopt.shapes._slicing import Slices, slice_surface
 from kreinopt.shapes._surface import Surface, prepare
 from kreinopt.shapes._triangles import lengths
+from kreinopt.validation import require_count
 
 # Part of the cache's key and of a stored kernel: raise it with any change that alters a graph.
 ALGORITHM_VERSION = 2

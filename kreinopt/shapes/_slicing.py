@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kreinopt._jit import compiled
 from kreinopt.shapes._surface import Surface
 from kreinopt.shapes._triangles import lengths
+from kreinopt.support import compiled
 
 MAX_HALVINGS = 4
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from kreinopt._checks import require_memory
 from kreinopt.errors import InputError
 from kreinopt.shapes._read import check_indexed
 from kreinopt.shapes._triangles import components, lengths, list_edges, split_edges, weld
+from kreinopt.validation import require_memory
 
 # The longest edge allowed, in roots of the area and in radii. Neither is a round number, so that no
 # regular mesh has edges on the threshold.

@@ -1,13 +1,26 @@
 """The solver registry, the one way to solve a statement, and what a backend of your own needs."""
 
-from kreinopt.solvers._backend import Answer, Backend, Settings, Status
-from kreinopt.solvers._certificate import Certificate
-from kreinopt.solvers._cones import Cones
-from kreinopt.solvers._conic import ConicProblem
-from kreinopt.solvers._cvxpy import CvxpyBackend
-from kreinopt.solvers._registry import available_solvers, register_solver
-from kreinopt.solvers._solution import Solution
-from kreinopt.solvers._solve import solve
+from typing import TYPE_CHECKING
+
+from kreinopt.support import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.solvers._convex import ConvexSolver
+    from kreinopt.solvers._registry import available_solvers, find_solver, register_solver
+    from kreinopt.solvers._solution import Solution, advice, warn_of
+    from kreinopt.solvers._solve import DEFAULT_TOL, configure, solve, solve_quietly, with_report
+    from kreinopt.solvers.backends import CvxpyBackend
+    from kreinopt.solvers.compile import Cones, checked
+    from kreinopt.solvers.contract import (
+        Answer,
+        Backend,
+        Budget,
+        Certificate,
+        ConicProblem,
+        Point,
+        Settings,
+        Status,
+    )
 
 __all__ = [
     "Answer",
@@ -23,3 +36,5 @@ __all__ = [
     "register_solver",
     "solve",
 ]
+
+__getattr__, __dir__ = lazy_exports(__name__)

@@ -7,17 +7,12 @@ import numpy as np
 
 from kreinopt.errors import InfeasibleError, KreinoptError, SolverError
 from kreinopt.program import Program
-from kreinopt.solvers import _sequence
-from kreinopt.solvers._backend import Answer, Backend, Budget, Point, Settings, Status, judge_answer
-from kreinopt.solvers._certificate import Judged
-from kreinopt.solvers._compile import Compiled
-from kreinopt.solvers._cones import curved_kinds
-from kreinopt.solvers._convexity import checked
-from kreinopt.solvers._form import Form
-from kreinopt.solvers._highs import has_feasible_point
 from kreinopt.solvers._registry import available_solvers
-from kreinopt.solvers._scaling import Scaling, rescaled, shrinkage
 from kreinopt.solvers._solution import Solution, advice
+from kreinopt.solvers.backends import has_feasible_point
+from kreinopt.solvers.compile import Compiled, Form, Scaling, checked, curved_kinds, rescaled, shrinkage
+from kreinopt.solvers.contract import Answer, Backend, Budget, Judged, Point, Settings, Status, judge_answer
+from kreinopt.solvers.outer import declines, solve_in_sequence
 
 _AUTO_ORDER = ("native", "highs", "clarabel", "scs")
 # Past this size a general solver takes minutes, too long to spend unasked on a second opinion.
@@ -91,7 +86,7 @@ class ConvexSolver:
 
     def reason_to_decline(self, backend: Backend, settings: Settings) -> str | None:
         form = self._prepare(backend).form
-        return backend._decline(form, settings) or _sequence.declines(form)
+        return backend._decline(form, settings) or declines(form)
 
     def _best_attempt(self, named: Backend | None, settings: Settings) -> tuple[_Attempt, dict[str, str]]:
         if named is not None:
@@ -148,7 +143,7 @@ class ConvexSolver:
         if self.point is not None and tuple(map(len, self.point)) == (len(form.q), len(form.b)):
             start = (self.point[0] / scaling.units, self.point[1] * scaling.row_sizes / scaling.cost)
         try:
-            answer = _sequence.solve_in_sequence(backend._solve_form, form, settings, start)
+            answer = solve_in_sequence(backend._solve_form, form, settings, start)
         except (KreinoptError, MemoryError):
             raise
         except Exception as error:  # each library has errors of its own, and a bad option raises any of them

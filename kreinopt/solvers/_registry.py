@@ -3,13 +3,9 @@
 from importlib.util import find_spec
 
 from kreinopt.errors import InputError, MissingExtraError
-from kreinopt.solvers._backend import Backend
-from kreinopt.solvers._clarabel import Clarabel
-from kreinopt.solvers._ecos import ECOS
-from kreinopt.solvers._highs import HiGHS
-from kreinopt.solvers._native import Native
-from kreinopt.solvers._osqp import OSQP
-from kreinopt.solvers._scs import SCS
+from kreinopt.solvers.backends import ECOS, OSQP, SCS, Clarabel, HiGHS
+from kreinopt.solvers.contract import Backend
+from kreinopt.solvers.native import Native
 
 _BUILT_IN = {backend.name: backend for backend in (Native(), OSQP(), ECOS(), SCS(), Clarabel(), HiGHS())}
 _registered: dict[str, Backend] = {}

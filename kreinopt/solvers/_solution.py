@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from kreinopt.errors import ConvergenceWarning, DataWarning
-from kreinopt.solvers._backend import Status
-from kreinopt.solvers._certificate import Certificate
+from kreinopt.solvers.contract import Certificate, Status
 
 _ADVICE = {
     Status.ITERATION_LIMIT: "stopped at its iteration limit. Raise max_iter, loosen tol",

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from kreinopt._checks import require_count, require_number
 from kreinopt.errors import FormulationError, InputError
 from kreinopt.program import Alternation, Program
-from kreinopt.solvers._alternation import alternate
-from kreinopt.solvers._backend import Backend, Settings
 from kreinopt.solvers._convex import ConvexSolver
 from kreinopt.solvers._registry import find_solver
 from kreinopt.solvers._solution import Solution, warn_of
+from kreinopt.solvers.contract import Backend, Settings
+from kreinopt.solvers.outer import alternate
+from kreinopt.validation import require_count, require_number
 
 DEFAULT_TOL = 1e-5
 

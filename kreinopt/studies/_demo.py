@@ -7,12 +7,10 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from kreinopt.datasets import load_digit_graphs
-from kreinopt.estimators._askf import ASKFClassifier
-from kreinopt.estimators._krein import KreinSVC
-from kreinopt.estimators._lp import LPSVC
+from kreinopt.estimators import LPSVC, ASKFClassifier, KreinSVC
 from kreinopt.kernels import BagOfPaths, spectrum_report
+from kreinopt.model_selection import Progress
 from kreinopt.solvers import available_solvers
-from kreinopt.studies._selection_kernels import Progress
 
 _GRAPHS, _TRAINING = 300, 200
 _LENGTHS = (0, 1, 2)

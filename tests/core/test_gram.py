@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kreinopt import _eigen
 from kreinopt.errors import FormulationError, InputError
 from kreinopt.formulations import GramStack
-from kreinopt.gram import Gram, looks_like_distances
+from kreinopt.gram import Gram, _eigen, looks_like_distances
 
 
 def with_spectrum(values, n, seed=0):

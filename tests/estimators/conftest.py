@@ -1,6 +1,6 @@
 import pytest
 
-from kreinopt import _eigen
+from kreinopt.gram import _eigen
 from tests.estimators.oracles import problem, tanh_stack
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.io import read_graphs
-from kreinopt.io._cla import read_cla
 from kreinopt.io._inputs import load_prediction, load_training
 from kreinopt.io._records import GraphAttributes
+from kreinopt.io.graphs._cla import read_cla
 
 TU = {
     "A": "1, 2\n2, 1\n2, 3\n3, 2\n",

@@ -11,7 +11,7 @@ import pytest
 
 from kreinopt import load, save
 from kreinopt.errors import InputError
-from kreinopt.io import _archive
+from kreinopt.persistence import _archive
 from tests.io.model_cases import fitted
 
 

@@ -3,10 +3,10 @@ import csv
 import numpy as np
 import pytest
 
-from kreinopt._atomic import atomic_write
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.io import read_matrix, write_matrix
 from kreinopt.io._write import write_table
+from kreinopt.support._atomic import atomic_write
 
 K = np.random.default_rng(0).normal(size=(4, 4))
 

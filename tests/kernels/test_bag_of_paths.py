@@ -19,7 +19,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from kreinopt.errors import InputError
-from kreinopt.kernels import BagOfPaths, _path_tiles
+from kreinopt.kernels import BagOfPaths
+from kreinopt.kernels.graphs import _path_tiles
 
 EVERYTHING = {"node_labels": "atom", "node_attrs": "x", "edge_labels": "bond", "edge_attrs": ["w", "v"]}
 KINDS = ["max", "matching"]

@@ -4,7 +4,8 @@ import pytest
 from sklearn.base import clone
 
 from kreinopt.errors import InputError
-from kreinopt.kernels import BagOfPaths, _path_tiles, path_kernel_grid
+from kreinopt.kernels import BagOfPaths, path_kernel_grid
+from kreinopt.kernels.graphs import _path_tiles
 from problems.studies.path_kernel_speed import reeb_like_graphs
 
 GRAPHS = [*reeb_like_graphs(4, n_nodes=11), *reeb_like_graphs(3, n_nodes=4, extra_edges=1)]

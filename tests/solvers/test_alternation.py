@@ -6,7 +6,8 @@ import pytest
 
 from kreinopt.errors import ConvergenceWarning, FormulationError
 from kreinopt.formulations import ASKF, Alternation, Program
-from kreinopt.solvers import _alternation, solve
+from kreinopt.solvers import solve
+from kreinopt.solvers.outer import _alternation
 
 
 @pytest.mark.filterwarnings("ignore:The learned spectrum")

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from kreinopt.errors import SolverError
 from kreinopt.formulations import LPSVM, KreinDual, Program
 from kreinopt.gram import Gram
-from kreinopt.solvers import _compile, solve
-from kreinopt.solvers._backend import Settings
+from kreinopt.solvers import solve
 from kreinopt.solvers._convex import ConvexSolver
+from kreinopt.solvers.compile import _compile
+from kreinopt.solvers.contract._backend import Settings
 from problems.studies.random_edits import verdict
 
 
@@ -78,7 +79,7 @@ def test_smo_alone_and_newton_alone_reach_clarabels_objective(problem, edit, mon
         return solve(base.subject_to(**EDITS[edit](base.variables["alpha"], problem.X)[1]), solver)
 
     expected, smo = solved("clarabel"), solved("native")
-    monkeypatch.setattr("kreinopt.solvers._pairs.iterates", lambda *_: iter(()))
+    monkeypatch.setattr("kreinopt.solvers.native._pairs.iterates", lambda *_: iter(()))
     newton = solved("native")
     assert (smo.backend_status, newton.backend_status) == ("optimal (SMO)", "optimal (Newton)")
     assert [smo.objective, newton.objective] == pytest.approx([expected.objective] * 2, rel=2e-5)

@@ -7,13 +7,13 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from kreinopt._landmarks import LandmarkGram
 from kreinopt.errors import FormulationError
 from kreinopt.formulations import KreinDual, Task
 from kreinopt.gram import Gram
+from kreinopt.gram._landmarks import LandmarkGram
 from kreinopt.solvers import solve
-from kreinopt.solvers._backend import Settings
 from kreinopt.solvers._convex import ConvexSolver
+from kreinopt.solvers.contract._backend import Settings
 
 N = 64  # the least at which a plain dense constant is lifted too
 

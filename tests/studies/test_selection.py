@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 
 from kreinopt.formulations import ASKF
 from kreinopt.io._records import Dataset, GraphAttributes
-from kreinopt.studies._selection import Plan, training_matrix
-from kreinopt.studies._selection_kernels import KernelSettings, candidates, matrices_of
-from kreinopt.studies._selection_methods import Tuning, inner_splits, method_named, method_of, scale_of, tune
+from kreinopt.model_selection._kernels import KernelSettings, candidates, matrices_of
+from kreinopt.model_selection._methods import Tuning, inner_splits, method_named, method_of, scale_of, tune
+from kreinopt.model_selection._selection import Plan, training_matrix
 
 Y = np.arange(40) % 2
 X = np.random.default_rng(0).normal(size=(40, 3)) + Y[:, None]

@@ -19,7 +19,7 @@ from kreinopt.formulations import KreinDual
 from kreinopt.kernels import BagOfPaths, path_kernel_grid
 from kreinopt.solvers import Backend, available_solvers
 from kreinopt.studies import SolverStudy
-from kreinopt.studies._compare import _dask
+from kreinopt.studies.runner import _dask
 
 distributed = pytest.importorskip("distributed")
 

@@ -16,8 +16,9 @@ from kreinopt.formulations import Formulation, KreinDual
 from kreinopt.kernels import DoubleCenterer
 from kreinopt.solvers import Backend, available_solvers
 from kreinopt.studies import SolverStudy, StudyData
-from kreinopt.studies._compare import _cores, _study
-from kreinopt.studies._compare._data import splits
+from kreinopt.studies.comparison import _study
+from kreinopt.studies.comparison._data import splits
+from kreinopt.studies.runner import _cores
 
 X = np.random.default_rng(0).normal(size=(24, 2))
 K, Y = X @ X.T, np.arange(24) % 2

@@ -13,7 +13,7 @@ import pytest
 
 from kreinopt.errors import InputError
 from kreinopt.studies import StudyResults
-from kreinopt.studies._compare._analysis import cases_of, profile_ratios
+from kreinopt.studies.comparison._analysis import cases_of, profile_ratios
 
 SCRIPT = "<script>document.title='ran'</script>"
 FORMULA = r"=1+$\x{$ _a|b%"

@@ -22,11 +22,11 @@ from kreinopt.errors import FormulationError, InputError, SolverError
 from kreinopt.formulations import ASKF, LPSVM, KreinDual
 from kreinopt.solvers import Answer, Backend, Status, _registry, available_solvers, register_solver
 from kreinopt.studies import SolverStudy, StudyData, StudyResults
-from kreinopt.studies._compare import _study
-from kreinopt.studies._compare._cores import usable_cores
-from kreinopt.studies._compare._data import splits
-from kreinopt.studies._compare._job import software
-from kreinopt.studies._compare._local import local_executor
+from kreinopt.studies.comparison import _study
+from kreinopt.studies.comparison._data import splits
+from kreinopt.studies.runner._cores import usable_cores
+from kreinopt.studies.runner._job import software
+from kreinopt.studies.runner._local import local_executor
 
 CALLS = []
 

@@ -7,7 +7,7 @@ import pytest
 
 from kreinopt.errors import InputError
 from kreinopt.studies import SolverStudy, StudyResults
-from kreinopt.studies._compare._store import open_store
+from kreinopt.studies.runner._store import open_store
 
 
 def execute(path, sql):

@@ -1,0 +1,16 @@
+"""A validated similarity matrix, its cached spectrum, and the terms that statements build from it."""
+
+from typing import TYPE_CHECKING
+
+from kreinopt.support import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.gram._gram import LANDMARK_ADVICE, Gram, Spectrum, looks_like_distances
+    from kreinopt.gram._landmarks import LandmarkGram
+    from kreinopt.gram._operators import LowRank, Semidefinite
+    from kreinopt.gram._stack import GramStack, Pool
+    from kreinopt.gram._terms import Norm, Product, Quadratic
+
+__all__ = ["Gram", "Spectrum"]
+
+__getattr__, __dir__ = lazy_exports(__name__)

@@ -1,0 +1,137 @@
+"""Graph sets in the TU Dortmund format: DS_A.txt, DS_graph_indicator.txt and their optional companions."""
+
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.io._files import open_text, reading, stem_of
+from kreinopt.io._names import as_labels, as_names
+from kreinopt.io._records import Dataset, GraphAttributes
+from kreinopt.io.tables import is_number, read_table
+
+INDICATOR = "_graph_indicator"
+
+
+def is_tu_part(path: Path) -> bool:
+    """Whether this is one of the text files of a TU set."""
+    part = re.fullmatch(r"(.+)_(a|(graph|node|edge)_(indicator|labels|attributes))\.txt", path.name.lower())
+    return bool(
+        part and any(stem_of(other).lower() == part[1] + INDICATOR for other in path.parent.iterdir())
+    )
+
+
+def _fault_in(lines: list[tuple[int, str]]) -> str:
+    """What NumPy could not read, with the row counted as an editor counts it."""
+    for number, line in lines:
+        cells = [cell.strip() for cell in line.split(",")]
+        if len(cells) != (width := lines[0][1].count(",") + 1):
+            return f"row {number} has {len(cells)} cells, but the first has {width}"
+        for column, cell in enumerate(cells, 1):
+            if not is_number(cell):
+                return f"row {number}, column {column}: {cell[:40]!r} is not a number"
+    return "it is not a table of numbers"
+
+
+def _numbers(path: Path, dtype: type, limit: int, n_rows: int | None = None, of: str = "") -> np.ndarray:
+    with reading(path):
+        lines = []
+        if path.stat().st_size:
+            with open_text(path, limit) as file:
+                lines = [(number, line) for number, line in enumerate(file, 1) if line.strip()]
+        try:
+            delimiter = "," if lines and "," in lines[0][1] else None
+            texts = (line.replace("−", "-") for _, line in lines)
+            values = (
+                np.loadtxt(texts, delimiter=delimiter, comments=None, ndmin=2) if lines else np.zeros((0, 2))
+            )
+        except ValueError:
+            raise InputError(_fault_in(lines)) from None
+        if n_rows is not None and len(values) != n_rows:
+            raise InputError(f"it has {len(values):,} rows for {n_rows:,} {of}")
+        whole = (values == np.rint(values)) & (np.abs(values) < 2**53)
+        if len(bad := np.argwhere(~(np.isfinite(values) if dtype is float else whole))):
+            (row, column), kind = bad[0], "finite" if dtype is float else "whole"
+            raise InputError(
+                f"row {lines[row][0]}, column {column + 1}: {values[row, column]} is not a {kind} number"
+            )
+    return values.astype(dtype)
+
+
+def _attributes(files: dict[str, Path], part: str, count: int, limit: int) -> list[dict[str, Any]]:
+    """For each node or edge, its "label" (an integer, or a tuple of them) and its "attributes" (a vector)."""
+    found: list[dict[str, Any]] = [{} for _ in range(count)]
+    if path := files.get(f"_{part}_labels"):
+        for item, row in zip(found, _numbers(path, int, limit, count, f"{part}s").tolist(), strict=True):
+            item["label"] = row[0] if len(row) == 1 else tuple(row)
+    if path := files.get(f"_{part}_attributes"):
+        for item, row in zip(found, _numbers(path, float, limit, count, f"{part}s"), strict=True):
+            item["attributes"] = row
+    return found
+
+
+def _edges(path: Path, owners: np.ndarray, limit: int) -> np.ndarray:
+    edges = _numbers(path, int, limit) - 1
+    with reading(path):
+        if edges.shape[1] != 2:
+            raise InputError(f"an edge is two node numbers, not {edges.shape[1]}")
+        if len(bad := np.flatnonzero(((edges < 0) | (edges >= len(owners))).any(axis=1))):
+            nodes = (edges[bad[0]] + 1).tolist()
+            raise InputError(
+                f"row {bad[0] + 1} joins the nodes {nodes}, but they run from 1 to {len(owners)}"
+            )
+        if len(bad := np.flatnonzero(owners[edges[:, 0]] != owners[edges[:, 1]])):
+            raise InputError(f"row {bad[0] + 1} joins nodes of the graphs {owners[edges[bad[0]]].tolist()}")
+    return edges
+
+
+def read_tu(indicator: Path, limit: int) -> Dataset:
+    prefix = stem_of(indicator).lower().removesuffix(INDICATOR)
+    files = {
+        stem_of(path).lower().removeprefix(prefix): path
+        for path in indicator.parent.iterdir()
+        if path.name.lower().startswith(prefix) and path.name.lower().endswith((".txt", ".txt.gz"))
+    }
+    if "_a" not in files:
+        raise InputError(f"{indicator.parent}: the edges, {indicator.name[: len(prefix)]}_A.txt, are missing")
+    owners = _numbers(indicator, int, limit)[:, 0]
+    labels = None
+    if path := files.get("_graph_labels"):
+        with reading(path):
+            labels = as_labels([row.text.strip() for row in read_table(path, "\t", limit).rows])
+    count = len(np.unique(owners)) if labels is None else len(labels)
+    if not len(owners):
+        raise InputError(f"{indicator}: it is empty")
+    if owners.min() < 1 or owners.max() != count:
+        raise InputError(
+            f"{indicator}: its graphs run from {owners.min()} to {owners.max()}, not from 1 to {count}, "
+            f"the number of {'graphs' if labels is None else 'graph labels'}"
+        )
+    edges = _edges(files["_a"], owners, limit)
+    graphs = [nx.Graph() for _ in range(count)]
+    nodes = []
+    for owner, attributes in zip(
+        owners.tolist(), _attributes(files, "node", len(owners), limit), strict=True
+    ):
+        graph = graphs[owner - 1]
+        nodes.append((graph, len(graph)))
+        graph.add_node(len(graph), **attributes)
+    for (u, v), attributes in zip(edges.tolist(), _attributes(files, "edge", len(edges), limit), strict=True):
+        graph, ends = nodes[u][0], (nodes[u][1], nodes[v][1])
+        if not graph.has_edge(*ends):
+            graph.add_edge(*ends, **attributes)
+        elif not all(np.array_equal(value, graph.edges[ends][name]) for name, value in attributes.items()):
+            message = f"{indicator.parent}: the two directions of an edge differ, and the first is kept"
+            warnings.warn(message, DataWarning, stacklevel=2)
+    present = [
+        (name,) if f"_{part}_{suffix}" in files else ()
+        for part in ("node", "edge")
+        for name, suffix in (("label", "labels"), ("attributes", "attributes"))
+    ]
+    return Dataset(
+        "graphs", graphs, as_names(range(1, count + 1)), labels, attributes=GraphAttributes(*present)
+    )

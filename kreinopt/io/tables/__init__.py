@@ -1,0 +1,13 @@
+"""Delimited text: matrices and labels."""
+
+from typing import TYPE_CHECKING
+
+from kreinopt.support import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.io.tables._labels import CLASS_LIST_FORMATS, load_labels, read_labels
+    from kreinopt.io.tables._numbers import decimal_mark, is_number, to_numbers
+    from kreinopt.io.tables._rows import FORMULA, JOINT, read_table
+    from kreinopt.io.tables._text_matrix import read_text_matrix
+
+__getattr__, __dir__ = lazy_exports(__name__)

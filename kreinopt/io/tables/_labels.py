@@ -1,0 +1,237 @@
+"""Labels in a file of their own."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.io._files import format_of, reading, stem_of
+from kreinopt.io._names import (
+    are_counters,
+    as_labels,
+    as_names,
+    check_distinct,
+    find_order,
+    is_label_word,
+    is_name_word,
+    is_vague_word,
+    listing,
+    match_names,
+)
+from kreinopt.io._records import MAX_BYTES, Names, PathLike
+from kreinopt.io.arrays import (
+    ARRAY_FORMATS,
+    choose,
+    label_candidates,
+    read_variables,
+    row_names_in,
+    vectors_of,
+)
+from kreinopt.io.tables._numbers import is_number
+from kreinopt.io.tables._rows import JOINT, Row, read_table, unescaped
+
+CLASS_LIST_FORMATS = (".cla", ".cxl")
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return Counter(row.width for row in reversed(rows)).most_common(1)[0][0]
+
+
+def _label_rows(path: Path, limit: int) -> list[Row]:
+    table = read_table(path, None, limit)
+    rows = table.rows
+    if table.delimiter == " " and len(rows) > 1:
+        # Blanks may lie inside labels. They part a name from a label only if the first words differ.
+        named = 2 * len({row.cell(0) for row in rows}) > len(rows) + 1 and _usual_width(rows) > 1
+        if not named:
+            rows = read_table(path, "\t", limit).rows
+    while len(rows) > 1 and rows[0].text.startswith("#") and not rows[-1].text.startswith("#"):
+        rows = rows[1:]
+    if len(rows) == 1:
+        return [Row(rows[0].line, cell, 1) for cell in rows[0].cells]
+    if len(rows) == 2 and rows[0].width == rows[1].width > 3:  # the names in one row, the labels below
+        return [
+            Row(rows[1].line, JOINT.join(pair), 2) for pair in zip(rows[0].cells, rows[1].cells, strict=True)
+        ]
+    return rows
+
+
+def _split_header(
+    rows: list[Row], names: Names | None, count: int | None, key: str | None
+) -> tuple[list[str] | None, list[Row]]:
+    """The header, if there is one, and the rows of the samples, without any titles above them."""
+    width = _usual_width(rows)
+    known = set(names or ())
+    last = Counter(row.cell(width - 1) for row in rows)
+    for place, row in enumerate(rows[: min(10, len(rows) - 1)]):
+        cells = row.cells
+        if last[cells[-1]] > 1 and cells[-1] and row.width == width:
+            break
+        titled = key in cells or any(is_label_word(cell) or is_name_word(cell) for cell in cells)
+        # A column that is mostly empty, such as one for remarks, makes the header wider than the rows.
+        wider = (
+            row.width > width
+            and (not cells[0] or is_name_word(cells[0]))
+            and (key in cells or any(map(is_label_word, cells)))
+        )
+        fits = wider or row.width == width > 1
+        if fits and (not cells[0] or titled) and (known.isdisjoint(cells) or not cells[0]):
+            return cells, rows[place + 1 :]
+        alone = row.width == 1 and (titled or cells == ["x"]) and known.isdisjoint(cells)
+        if alone and width <= 2 and rows[place + 1].width == width:
+            return [""] * (width - 1) + cells, rows[place + 1 :]
+    while rows[0].width < width and known.isdisjoint(rows[0].cells) and len(rows) != count:
+        if rows[0].width == width - 1 > 1:
+            return ["", *rows[0].cells], rows[1:]  # R's write.table leaves out the corner
+        rows = rows[1:]
+    first, others = rows[0].cells, rows[1:]
+    if width > 1 and known and any(not known.isdisjoint(row.cells) for row in others):
+        is_header = known.isdisjoint(first) and last[first[-1]] == 1 and len(others) >= len(known)
+    else:
+        among_numbers = bool(others) and all(is_number(row.cells[-1]) for row in others)
+        is_header = (
+            not is_number(first[-1]) and last[first[-1]] == 1 and (among_numbers or len(others) == count)
+        )
+        if len(others) == count and are_counters(first):
+            is_header = True
+            if last[first[-1]] > 1:
+                message = f"there is one label too many, so the first, {first[-1]!r}, is taken for a header"
+                warnings.warn(f"{message} as pandas writes it", DataWarning, stacklevel=2)
+    return (first, others) if is_header else (None, rows)
+
+
+def _columns(
+    header: list[str], columns: list[Names], names: Names | None, key: str | None
+) -> tuple[int | None, int]:
+    """The places of the names and of the labels."""
+    places = list(range(len(columns)))
+    called = [p for p in places if header[p].casefold() == key.casefold()] if key else []
+    if key and not called:
+        raise InputError(
+            f"it has no column {key!r}; its header has {listing(filter(None, header)) or 'nothing'}"
+        )
+    called = called or [place for place in places if is_label_word(header[place])]
+    if len(places) == 1:
+        return None, 0
+    known = set(names or ())
+
+    def likeness_to_names(place: int) -> tuple[int, bool, int, bool]:
+        column = columns[place]
+        distinct = len(set(column)) if 2 * len(set(column)) > len(column) else 0
+        return (
+            len(known.intersection(column)),
+            is_name_word(header[place]),
+            distinct,
+            not are_counters(column),
+        )
+
+    name_place = max([p for p in places if [p] != called], key=likeness_to_names)
+    rest = [place for place in called or places if place != name_place]
+    rest = [place for place in rest if not are_counters(columns[place])] or rest
+    if len(rest) > 1:
+        titles = listing(header[place] or f"column {place + 1}" for place in rest)
+        raise InputError(f"several columns may hold the labels: {titles}; choose with the option labels_key")
+    others = [
+        p
+        for p in places
+        if p not in (name_place, rest[0]) and 1 < len(set(columns[p])) <= len(columns[p]) / 2
+    ]
+    if others and not key and is_vague_word(header[rest[0]]):
+        warnings.warn(
+            f"the labels are taken from the column {header[rest[0]]!r}; for {listing(header[p] for p in others)}, "
+            "set the option labels_key",
+            DataWarning,
+            stacklevel=2,
+        )
+    return name_place if any(likeness_to_names(name_place)[:3]) else None, rest[0]
+
+
+def _from_text(
+    path: Path, names: Names | None, count: int | None, key: str | None, limit: int
+) -> tuple[Names | None, np.ndarray]:
+    header, rows = _split_header(_label_rows(path, limit), names, count, key)
+    width = len(header) if header else _usual_width(rows)
+    if long := next((row for row in rows if row.width > width), None):
+        raise InputError(f"row {long.line} has {long.width} cells, but the others have {width}")
+    cells = [row.cells + [""] * (width - row.width) for row in rows]
+    columns = [tuple(map(unescaped, column)) for column in zip(*cells, strict=True)]
+    name_place, label_place = _columns(header or [""] * width, columns, names, key)
+    for place, what in ((name_place, "name"), (label_place, "label")):
+        if place is not None and "" in columns[place]:
+            raise InputError(f"row {rows[columns[place].index('')].line}, column {place + 1} has no {what}")
+    return None if name_place is None else columns[name_place], as_labels(columns[label_place])
+
+
+def _from_variables(
+    path: Path, count: int | None, key: str | None, limit: int
+) -> tuple[Names | None, np.ndarray]:
+    variables = read_variables(path, limit)
+    vectors = vectors_of(variables, count) or vectors_of(variables, None)
+    found = list(vectors) if len(vectors) == 1 else label_candidates(vectors)
+    chosen = choose(variables, found, None if "" in variables else key, "the labels", "labels_key")
+    if chosen not in vectors_of(variables, None):
+        raise InputError(f"labels are a vector, but {chosen!r} has the shape {variables[chosen].shape}")
+    labels = as_labels(variables.pop(chosen))
+    return row_names_in(vectors_of(variables, len(labels))), labels
+
+
+def _as_files(own: Names, names: Names) -> Names:
+    """Names of files in the spelling of the samples: with or without their folders and their suffix."""
+    paths = [Path(PurePosixPath(name.replace("\\", "/"))) for name in own]
+    spellings = [own, tuple((p.parent / stem_of(p)).as_posix() for p in paths), tuple(map(stem_of, paths))]
+    known = set(names)
+    return max(spellings, key=lambda spelling: len(known.intersection(spelling)))
+
+
+def load_labels(
+    path: Path, names: Names | None, count: int | None, key: str | None, max_bytes: int
+) -> tuple[Names | None, np.ndarray]:
+    """The samples' names (the file's own, if they had none) and their labels."""
+    with reading(path):
+        if format_of(path) in CLASS_LIST_FORMATS:
+            raise InputError("a .cla file lists meshes and a .cxl file GXL or GraphML graphs, not this input")
+        if format_of(path) in ARRAY_FORMATS:
+            own, labels = _from_variables(path, count, key, max_bytes)
+        else:
+            own, labels = _from_text(path, names, count, key, max_bytes // 32)
+        if (
+            own is None
+            and names
+            and len(names) > 2
+            and find_order(as_names(labels.tolist()), names) is not None
+        ):
+            raise InputError("it holds the samples' names, and no labels beside them")
+        check_distinct(own or (), "the labels")
+        if own and names and find_order(own, names) is None:
+            own = _as_files(own, names)
+        labels = labels[match_names(own, names, "the labels", "the samples")]
+        if count is not None and len(labels) != count:
+            raise InputError(f"it has {len(labels)} labels for {count} samples")
+    if names is None and own and all(name.isdecimal() for name in own):
+        order = sorted(range(len(own)), key=lambda place: int(own[place]))
+        if count is not None and are_counters(numbers := tuple(own[place] for place in order)):
+            if numbers != own:
+                message = f"{path}: the samples have no names, so its numbers are taken for their row numbers"
+                warnings.warn(message, DataWarning, stacklevel=2)
+            return numbers, labels[order]
+    return names or own, labels
+
+
+def read_labels(
+    path: PathLike,
+    *,
+    samples: int | Sequence[str] | None = None,
+    key: str | None = None,
+    max_bytes: int = MAX_BYTES,
+) -> np.ndarray:
+    """Read labels from delimited text, .npy, .npz or .mat, as integers or else as they are written.
+
+    `samples` gives the samples' names, to which the labels are matched if the file has names too, or their
+    number. `key` chooses the column or variable where there are several.
+    """
+    if samples is None or isinstance(samples, int | np.integer):
+        return load_labels(Path(path), None, samples, key, max_bytes)[1]
+    return load_labels(Path(path), as_names(samples), len(samples), key, max_bytes)[1]

@@ -1,0 +1,211 @@
+"""Which rows and columns of a text table are titles, names, labels and numbers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kreinopt.errors import InputError
+from kreinopt.io._names import are_counters, find_order, is_label_word, is_name_word, listing
+from kreinopt.io._records import ReadOptions, Wanted
+from kreinopt.io.tables._numbers import is_number, is_word
+from kreinopt.io.tables._rows import Row, Table
+
+_MOST_TITLES = 30
+_MOST_TEXT_COLUMNS = 20
+Columns = dict[int, list[str]]
+
+
+class Layout(NamedTuple):
+    body: list[Row]
+    header: list[str] | None  # a title for every column, the names' and the labels' too
+    width: int
+    name_column: int | None
+    label_column: int | None
+    aside: set[int]  # the columns that are no part of the matrix
+    remarks: list[int]  # of those, the ones with text that is neither names nor labels
+
+
+def _mostly_words(cells: Sequence[str]) -> bool:
+    return 2 * sum(map(is_word, cells)) > len(cells)
+
+
+def _has_fraction(cell: str) -> bool:
+    return is_number(cell) and ("." in cell or "," in cell or "-" in cell[1:])
+
+
+def _are_ids(cells: Sequence[str]) -> bool:
+    """Mostly distinct: a name that is repeated by mistake should be reported as such."""
+    return not any(map(_has_fraction, cells)) and 4 * len(set(cells) - {""}) >= 3 * len(cells)
+
+
+def _are_classes(cells: Sequence[str]) -> bool:
+    return 1 < len(set(cells)) < 0.75 * len(cells) and not any(map(_has_fraction, cells))
+
+
+def steps_by(rows: list[Row], step: int) -> bool:
+    """Whether each row is `step` cells longer than the one before, as in a triangle."""
+    return len(rows) > 2 and all(row.width == rows[0].width + step * k for k, row in enumerate(rows))
+
+
+def _is_numeric(row: Row) -> bool:
+    cells = list(filter(None, row.cells))
+    return not row.text.startswith("# ") and (not _mostly_words(cells) or sum(map(_has_fraction, cells)) > 1)
+
+
+def _is_numeric_header(row: Row, body: list[Row], wanted: Wanted) -> bool:
+    """Names that are whole numbers look like data, so something else has to speak for them."""
+    cells, column = row.cells, [other.cell(0) for other in body]
+    if (
+        is_name_word(cells[0])
+        and body
+        and not is_name_word(column[0])
+        and not any(map(str.isdigit, cells[0]))
+    ):
+        return True
+    if not body or any(map(_has_fraction, cells)) or not _are_ids(cells[1:]) or steps_by([row, *body], 1):
+        return False
+    if not cells[0] or (is_word(cells[0]) and not _mostly_words(column)):
+        return True
+    if is_label_word(cells[-1]) and not any(is_label_word(other.cells[-1]) for other in body[:50]):
+        return True
+    if wanted.n_columns is not None:
+        names = cells[-wanted.n_columns :]
+        return len(names) > 1 and (
+            are_counters(names) or find_order(names, wanted.column_names or ()) is not None
+        )
+    return len(body) == len(cells) - is_word(cells[0]) or (are_counters(cells) and len(body) > 1)
+
+
+def _header_and_body(table: Table, options: ReadOptions, wanted: Wanted) -> tuple[Row | None, list[Row]]:
+    rows = table.rows
+    top = rows[:_MOST_TITLES]
+    width = max((row.width for row in (*top, rows[-1]) if _is_numeric(row)), default=0)
+    starts = (
+        place
+        for place, row in enumerate(top)
+        if (_is_numeric(row) and 2 * row.width > width) or (row.width <= 3 and steps_by(rows[place:], 1))
+    )
+    start = next(starts, None)
+    if start is None or not width:
+        raise InputError("it holds no rows of numbers")
+
+    def could_be_header(row: Row) -> bool:
+        filled = sum(map(bool, row.cells)) - (row.cell(0) == "#")
+        if table.delimiter == " " or row.text.startswith("#"):
+            return abs(filled - width) <= 1 and not (row.text.startswith("#") and filled > width)
+        return 2 * filled > width or (filled == width - 1 and not _is_numeric(row) and row.width == width)
+
+    first, below = rows[start], rows[start + 1 :]
+    header = next(filter(could_be_header, reversed(rows[:start])), None)
+    # Below a row of words, a row of numbers is the header only if its corner is empty.
+    may_head = options.header is not False and not (header and first.cell(0))
+    if (may_head and _is_numeric_header(first, below, wanted)) or (options.header and header is None):
+        return first, below
+    # Short rows of numbers just above the others are data that is cut short, and no titles.
+    while start and rows[start - 1] != header and _is_numeric(above := rows[start - 1]):
+        if header is None and above.cells == [str(len(rows) - start)]:
+            break  # PHYLIP begins with the number of samples
+        start -= 1
+    return None if options.header is False else header, rows[start:]
+
+
+def _titles(row: Row, body: list[Row], usual_width: int, n_columns: int) -> list[str]:
+    titles = row.cells
+    column = [other.cell(0) for other in body]
+    if titles[0].startswith("#") and titles[0] not in column:
+        # numpy.savetxt writes its header as a comment.
+        titles = (
+            titles[1:]
+            if titles[0] == "#" and len(titles) > usual_width
+            else [titles[0].lstrip("# "), *titles[1:]]
+        )
+    if titles[0] and len(titles) == n_columns and find_order(titles, column) is not None:
+        return ["", *titles]
+    if find_order(titles, [other.cell(usual_width - 1) for other in body]) is not None:
+        return [*titles, ""]  # the names stand last, under an empty title
+    # R's write.table leaves out the corner.
+    return ["", *titles] if titles[0] and len(titles) == usual_width - 1 and _are_ids(column) else titles
+
+
+def _odd_columns(body: list[Row], header: list[str] | None, width: int, key: str | None) -> Columns:
+    """The cells of the columns that may be no part of the matrix: the outer ones, and those with text."""
+    places = {place for place, cell in enumerate(body[len(body) // 2].cells[:width]) if is_word(cell)}
+    places |= {
+        p
+        for p, title in enumerate(header or ())
+        if title == key or is_label_word(title) or is_name_word(title)
+    }
+    places = {0, min(1, width - 1), width - 1, *sorted(places)[:_MOST_TEXT_COLUMNS]}
+    return {place: [row.cell(place) for row in body] for place in sorted(places)}
+
+
+def _only(places: list[int], header: list[str] | None, wanted: Wanted) -> int | None:
+    if len(places) > 1 and wanted.labels:
+        titles = listing(header[place] if header else f"column {place + 1}" for place in places)
+        raise InputError(f"several columns may hold the labels: {titles}; choose with the option labels_key")
+    return places[0] if places else None
+
+
+def _name_column(columns: Columns, header: list[str] | None, spare: int) -> int | None:
+    text = [place for place, cells in columns.items() if _mostly_words(cells)]
+    if header:
+        named = [p for p in columns if is_name_word(header[p]) or (p == 0 and not header[p])]
+        like_titles = [p for p in {*text, *named} if 2 * len(set(header) & set(columns[p])) > len(columns[p])]
+        if found := like_titles or named:
+            return min(found, key=lambda place: (are_counters(columns[place]), place))
+    if not columns:
+        return None
+    first, *others = columns
+    if first in text:
+        return first if _are_ids(columns[first]) or spare != 1 else None
+    if spare < 1 or not _are_ids(columns[first]) or (spare > 2 and not are_counters(columns[first])):
+        return None
+    # Among counts, a first column of distinct whole numbers is nothing special.
+    fractions = any(_has_fraction(cell) for place in others for cell in columns[place])
+    return first if fractions or are_counters(columns[first]) else None
+
+
+def find_layout(table: Table, options: ReadOptions, wanted: Wanted) -> Layout:
+    header_row, body = _header_and_body(table, options, wanted)
+    if not body:
+        raise InputError("it has a header and no rows")
+    widths = sorted(row.width for row in body)
+    usual = widths[len(widths) // 2]
+    width = usual if 2 * widths.count(usual) > len(widths) + 1 else widths[-1]
+    n_columns = wanted.n_columns or (1 if width <= 2 < len(body) - 1 else len(body))
+    header = _titles(header_row, body, width, n_columns) if header_row else None
+    width = len(header) if header else width
+    columns = _odd_columns(body, header, width, options.labels_key)
+
+    titled = []
+    if header:
+        # A column that is titled with a sample's name belongs to the matrix, whatever that name is.
+        samples = {*columns[0], *(wanted.column_names or ())} - {""}
+        columns = {place: cells for place, cells in columns.items() if header[place] not in samples}
+        titled = [place for place in columns if header[place] == options.labels_key] or [
+            place for place in columns if is_label_word(header[place]) and width != n_columns
+        ]
+    if options.labels_key and wanted.labels and options.labels_key not in (header or ()):
+        raise InputError(f"it has no column {options.labels_key!r}")
+    label = _only(titled, header, wanted)
+    columns = {place: cells for place, cells in columns.items() if place not in titled}
+    spare = width - n_columns - len(titled)
+    if options.row_names is None:
+        name = _name_column(columns, header, spare)
+    else:
+        name = int(label == 0) if options.row_names else None
+    columns = {place: cells for place, cells in columns.items() if place != name}
+    # pandas and R number the rows even when another column names them.
+    counters = [0] if header and not header[0] and 0 in columns and are_counters(columns[0]) else []
+    spare -= (name is not None) + len(counters)
+
+    text = [place for place, cells in columns.items() if _mostly_words(cells)]
+    if wanted.n_columns is not None and len(text) > spare:
+        text = []
+    if label is None:
+        found = [place for place in text if len(set(columns[place])) > 1]
+        if not text and spare == 1 and wanted.n_columns is None:
+            found = [place for place in columns if _are_classes(columns[place]) and place not in counters]
+            found = found if len(found) == 1 else []
+        label = _only(found, header, wanted)
+    aside = {place for place in (name, label, *titled, *counters, *text) if place is not None}
+    return Layout(body, header, width, name, label, aside, [place for place in text if place != label])

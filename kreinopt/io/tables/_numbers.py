@@ -1,0 +1,69 @@
+"""Cells to numbers, with a decimal point or a decimal comma."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from kreinopt.errors import InputError
+from kreinopt.io.tables._rows import JOINT
+
+MISSING = {"", "na", "nan", "n/a", "-"}
+_NUMBER = re.compile(r"[+\-−]?[.,]?[0-9][0-9.,]*([eE][+\-−]?[0-9]+)?")
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING and not is_number(cell)
+
+
+def _grouped(mark: str) -> str:
+    """The pattern of a whole number whose thousands are set off by the mark."""
+    return rf"[+\-−]?[1-9][0-9]{{0,2}}(?:[{mark}\xa0\u202f ][0-9]{{3}})+"
+
+
+def decimal_mark(rows: Iterable[tuple[int, str]], delimiter: str) -> str:
+    """The decimal mark of these lines. 1,234 shows none, and is refused if nothing else does."""
+    usual = "," if delimiter == ";" else "."
+    doubtful: dict[str, tuple[int, str]] = {}
+    for line, text in rows:
+        if "." not in text and "," not in text:
+            continue
+        for cell in filter(is_number, map(str.strip, text.split(JOINT))):
+            if marks := re.findall("[.,]", cell):
+                if not re.fullmatch(_grouped(marks[-1]), cell):
+                    return marks[-1]
+                doubtful.setdefault(marks[-1], (line, cell))
+    if _OTHER_MARK[usual] in doubtful:
+        line, cell = doubtful[_OTHER_MARK[usual]]
+        raise InputError(
+            f"row {line}: {cell!r} may have a decimal mark or a thousands separator; "
+            "set the option decimal to ',' or '.'"
+        )
+    return usual
+
+
+def to_numbers(text: str, decimal: str) -> np.ndarray:
+    """The joined cells as floats: NaN where one is empty or missing, infinity where it is anything else."""
+    if _OTHER_MARK[decimal] not in text and "_" not in text:
+        try:
+            return np.array(text.replace(decimal, ".").split(JOINT), dtype=float)
+        except ValueError:
+            pass
+    thousands = _OTHER_MARK[decimal]
+    grouped = re.compile(rf"{_grouped(thousands)}([{decimal}][0-9]*)?")
+
+    def number(cell: str) -> float:
+        if cell.lower() in MISSING:
+            return np.nan
+        if grouped.fullmatch(cell):
+            cell = re.sub(rf"[{thousands}\s]", "", cell)
+        if not is_number(cell) or thousands in cell or cell.count(decimal) > 1:
+            return np.inf
+        return float(cell.replace(decimal, ".").replace("−", "-"))
+
+    return np.array([number(cell.strip()) for cell in text.split(JOINT)])

@@ -1,0 +1,12 @@
+"""Similarities between graphs."""
+
+from typing import TYPE_CHECKING
+
+from kreinopt.support import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.kernels.graphs._bag_of_paths import BagOfPaths
+    from kreinopt.kernels.graphs._path_grid import path_kernel_grid
+    from kreinopt.kernels.graphs._path_storage import from_json, to_json
+
+__getattr__, __dir__ = lazy_exports(__name__)

@@ -1,0 +1,266 @@
+"""The bag-of-paths kernels as a scikit-learn transformer."""
+
+import copy
+from collections.abc import Hashable, Sequence
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from kreinopt.errors import InputError
+from kreinopt.kernels.graphs._path_bags import Bags, collect_bags
+from kreinopt.kernels.graphs._path_graphs import Encoding, as_graphs, read_topology
+from kreinopt.kernels.graphs._path_storage import (
+    export_encoding,
+    from_json,
+    restore_bags,
+    restore_encoding,
+    to_json,
+)
+from kreinopt.kernels.graphs._path_tiles import (
+    Settings,
+    kernel_matrices,
+    normalize_matrices,
+    self_similarities,
+)
+from kreinopt.validation import require_count, require_number
+
+Names = Hashable | Sequence[Hashable] | None
+Encodings = tuple[Encoding, Encoding]
+
+
+class BagOfPaths(TransformerMixin, BaseEstimator):
+    """K_max or K_matching between undirected networkx graphs (Suard et al. 2007; Loosli 2016).
+
+    A graph's bag P holds every node and every shortest path of 1 to `max_length` edges, in both
+    directions. K_L(h, h′) is the product of the node and edge kernels along two paths, and 0 for unequal
+    lengths. Each of those is exp(−‖a − a′‖² / 2σ²) on attributes, times equality of labels::
+
+        K_max      = ½ (mean over h in P of max over h′ in P′ of K_L + the same from P′ to P)
+        K_matching = mean over h in P and h′ in P′ of exp(−(2 − 2 K_L) / 2 sigma²)
+
+    K_max is indefinite. K_matching is positive semi-definite; it departs from Loosli's printed formula,
+    which is not. ``fit_transform`` gives train x train, and ``transform`` test x train.
+
+    Parameters
+    ----------
+    kind
+        ``"max"`` or ``"matching"``.
+    max_length
+        The most edges in a path. With 0, only nodes are compared.
+    node_labels, edge_labels
+        The name of an attribute that holds a discrete, hashable label, or a list of names.
+    node_attrs, edge_attrs
+        The name of an attribute that holds a number or a vector, or a list of names.
+    node_sigma, edge_sigma
+        The widths σ of the node and edge kernels.
+    sigma
+        The width of K_matching.
+    normalize
+        Whether to divide by √(k(g, g) k(g′, g′)). K_max has a unit diagonal already.
+    scale
+        None: `node_sigma` and `edge_sigma` are in the attributes' own units. ``"overall"``: they are
+        multiples of the training attributes' spread, the root of their summed variances. ``"columns"``:
+        the same, after each column was divided by its standard deviation.
+    max_paths
+        A graph with a larger bag is refused.
+    n_jobs
+        The number of joblib workers, which are threads unless a joblib backend is active.
+    """
+
+    def __init__(
+        self,
+        kind: Literal["max", "matching"] = "max",
+        max_length: int = 2,
+        node_labels: Names = None,
+        node_attrs: Names = None,
+        edge_labels: Names = None,
+        edge_attrs: Names = None,
+        node_sigma: float = 1.0,
+        edge_sigma: float = 1.0,
+        sigma: float = 1.0,
+        normalize: bool = False,
+        *,
+        scale: Literal["overall", "columns"] | None = None,
+        max_paths: int = 50_000,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.kind = kind
+        self.max_length = max_length
+        self.node_labels = node_labels
+        self.node_attrs = node_attrs
+        self.edge_labels = edge_labels
+        self.edge_attrs = edge_attrs
+        self.node_sigma = node_sigma
+        self.edge_sigma = edge_sigma
+        self.sigma = sigma
+        self.normalize = normalize
+        self.scale = scale
+        self.max_paths = max_paths
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Collect the bags of the training graphs. No kernel value is computed."""
+        self._check_params()
+        self.bags_, self.encodings_ = self._read(X, self._blank_encodings(), self.scale)
+        self.n_samples_fit_ = self.bags_.n_graphs
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """The symmetric (n, n) kernel of the training graphs."""
+        self.fit(X)
+        return self._matrix(self.bags_, None, self.encodings_)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The (n_test, n) kernel between new graphs and the training graphs."""
+        bags, encodings = self._read_new(X)
+        return self._matrix(bags, self.bags_, encodings)
+
+    def self_similarity(self, X: Any) -> np.ndarray:
+        """k(g, g) for each graph."""
+        bags, encodings = self._read_new(X)
+        if self.normalize:
+            return np.ones(bags.n_graphs)
+        return self_similarities(bags, self._own_settings(encodings))[0, 0, 0]
+
+    def restrict(self, indices: Any) -> Self:
+        """A fitted copy whose `transform` gives only these training columns, in this order."""
+        check_is_fitted(self)
+        chosen = np.asarray(indices)
+        if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
+            raise InputError(
+                f"indices must be a list of integers, not {chosen.dtype} of shape {chosen.shape}."
+            )
+        if (outside := (chosen < 0) | (chosen >= self.n_samples_fit_)).any():
+            raise InputError(
+                f"There is no graph {chosen[outside][0]} among {self.n_samples_fit_} training graphs."
+            )
+        restricted = copy.copy(self)
+        restricted.bags_ = self.bags_.take(chosen.astype(np.intp))
+        restricted.n_samples_fit_ = len(chosen)
+        return restricted
+
+    def _check_params(self) -> None:
+        check_kind("kind", self.kind)
+        if self.scale not in (None, "overall", "columns"):
+            raise InputError(f"scale must be None, 'overall' or 'columns', not {self.scale!r}.")
+        if not isinstance(self.normalize, bool | np.bool_):
+            raise InputError(f"normalize must be True or False, not {self.normalize!r}.")
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
+            raise InputError(f"n_jobs must be None or an integer other than 0, not {self.n_jobs!r}.")
+        check_length("max_length", self.max_length)
+        require_count("max_paths", self.max_paths)
+        for name in ("node_sigma", "edge_sigma", "sigma"):
+            require_number(name, getattr(self, name))
+
+    def _blank_encodings(self) -> Encodings:
+        return (
+            Encoding(self._names("node_labels"), self._names("node_attrs"), {}),
+            Encoding(self._names("edge_labels"), self._names("edge_attrs"), {}),
+        )
+
+    def _names(self, parameter: str) -> tuple[Hashable, ...]:
+        given = getattr(self, parameter)
+        if given is None:
+            return ()
+        names = (given,) if isinstance(given, str | bytes) or not np.iterable(given) else tuple(given)
+        if not all(isinstance(name, Hashable) and not isinstance(name, bool) for name in names):
+            raise InputError(f"{parameter} must be an attribute's name or a list of names, not {given!r}.")
+        return names
+
+    def _read(self, X: Any, known: Encodings, scale: str | None) -> tuple[Bags, Encodings]:
+        topology = read_topology(as_graphs(X))
+        nodes, node_encoding = known[0].encode(topology.node_records, topology.node_place)
+        edges, edge_encoding = known[1].encode(topology.edge_records, topology.edge_place)
+        bags = collect_bags(topology, nodes, edges, int(self.max_length), int(self.max_paths))
+        return bags, (node_encoding.with_units(nodes, scale), edge_encoding.with_units(edges, scale))
+
+    def _read_new(self, X: Any) -> tuple[Bags, Encodings]:
+        check_is_fitted(self)
+        self._check_params()
+        return self._read(X, self.encodings_, None)
+
+    def _settings(
+        self,
+        encodings: Encodings,
+        node_sigmas: Sequence[float],
+        edge_sigmas: Sequence[float],
+        lengths: Sequence[int],
+    ) -> Settings:
+        node_widths, edge_widths = np.array(node_sigmas, dtype=float), np.array(edge_sigmas, dtype=float)
+        return Settings(
+            self.kind,
+            float(self.sigma),
+            encodings[0].inverse_widths(node_widths.max()),
+            encodings[1].inverse_widths(edge_widths.max()),
+            (node_widths.max() / node_widths) ** 2,
+            (edge_widths.max() / edge_widths) ** 2,
+            np.array([min(length, 2**31) for length in lengths], dtype=np.intp),
+        )
+
+    def _own_settings(self, encodings: Encodings) -> Settings:
+        return self._settings(encodings, [self.node_sigma], [self.edge_sigma], [self.max_length])
+
+    def _matrix(self, left: Bags, right: Bags | None, encodings: Encodings) -> np.ndarray:
+        out = np.empty((left.n_graphs, self.n_samples_fit_))
+        if out.size:
+            self._fill(left, right, self._own_settings(encodings), out[None, None, None])
+        return out
+
+    def _fill(
+        self, left: Bags, right: Bags | None, settings: Settings, out: np.ndarray, advance: Any = None
+    ) -> None:
+        kernel_matrices(left, right, settings, out, self.n_jobs, advance)
+        if self.normalize and self.kind == "matching":
+            if right is None:
+                rows = columns = out.diagonal(axis1=-2, axis2=-1).copy()
+            else:
+                rows, columns = self_similarities(left, settings), self_similarities(right, settings)
+            normalize_matrices(out, rows, columns)
+
+    def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        check_is_fitted(self)
+        params = self.get_params()
+        for name in ("node_labels", "node_attrs", "edge_labels", "edge_attrs"):
+            if not isinstance(params[name], str | list | None):
+                params[name] = self._names(name)
+        meta = {
+            "params": {name: to_json(value) for name, value in params.items()},
+            "nodes": export_encoding(self.encodings_[0]),
+            "edges": export_encoding(self.encodings_[1]),
+        }
+        return meta, self.bags_._asdict()
+
+    @classmethod
+    def _restore(cls, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        try:
+            kernel = cls(**{name: from_json(value) for name, value in meta["params"].items()})
+            kernel._check_params()
+            bags = restore_bags(arrays)
+            encodings = (
+                restore_encoding(meta["nodes"], bags.nodes),
+                restore_encoding(meta["edges"], bags.edges),
+            )
+        except KeyError as error:
+            raise InputError(f"The stored BagOfPaths is damaged: {error} is missing.") from error
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"The stored BagOfPaths is damaged: {str(error).rstrip('.')}.") from error
+        kernel.bags_, kernel.encodings_, kernel.n_samples_fit_ = bags, encodings, bags.n_graphs
+        return kernel
+
+
+def check_kind(name: str, value: Any) -> None:
+    if value not in ("max", "matching"):
+        raise InputError(f"{name} must be 'max' or 'matching', not {value!r}.")
+
+
+def check_length(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(f"{name} must be a whole number of at least 0, not {value!r}.")

@@ -1,0 +1,10 @@
+"""Similarities between molecules."""
+
+from typing import TYPE_CHECKING
+
+from kreinopt.support import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.kernels.molecules._smiles import Molecules, fingerprints_from_smiles
+
+__getattr__, __dir__ = lazy_exports(__name__)

@@ -1,0 +1,328 @@
+"""Double centring and normalising, fitted on training rows and carried to test rows."""
+
+import warnings
+from math import isqrt
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.spatial.distance import squareform
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.kernels.transforms._stacks import (
+    Arrays,
+    Meta,
+    as_finite,
+    as_self_values,
+    as_square,
+    as_test_block,
+    copy_of,
+    diagonal_of,
+    list_samples,
+    matrices,
+    named_matrices,
+    naming,
+    per_matrix,
+    row_blocks,
+    symmetrized,
+)
+from kreinopt.validation import (
+    plain_column_names,
+    require_aligned,
+    require_known_columns,
+    require_symmetric,
+    warn_of_label_order,
+)
+
+Scale = Literal["diagonal", "mean_diagonal"]
+
+# Times the machine epsilon and the largest entry: what rounding may leave of a zero.
+_ROUNDING = 16
+
+
+class _ProximityTransformer(TransformerMixin, BaseEstimator):
+    """A transformer of precomputed proximities whose fitted state is the arrays named in `_state`."""
+
+    _state: tuple[str, ...]
+    scale: Scale | None
+    diagonal_: np.ndarray
+    mean_diagonal_: np.ndarray
+    _column_names: list[str | int]
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.diagonal_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Cross-validation then cuts the columns as well as the rows.
+        tags.input_tags.pairwise = True
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _learn_names(self, X: Any, y: Any) -> None:
+        require_aligned(X)
+        warn_of_label_order(X, y)
+        self._column_names = plain_column_names(X)
+
+    def _learn_scale(self, diagonal: np.ndarray) -> None:
+        _require_positive(diagonal, self.scale)
+        self.diagonal_, self.mean_diagonal_ = diagonal, diagonal.mean(axis=0)
+
+    def _rescale(self, X: np.ndarray, own_diagonal: Any) -> np.ndarray:
+        """Scale X in place. Only ``"diagonal"`` reads `own_diagonal`, the self-similarities of its rows."""
+        if self.scale == "mean_diagonal":
+            for matrix, mean in zip(matrices(X), self.mean_diagonal_.flat, strict=True):
+                matrix /= float(mean)
+        elif self.scale == "diagonal":
+            _require_positive(own_diagonal, "diagonal")
+            roots = per_matrix(np.sqrt(own_diagonal)), per_matrix(np.sqrt(self.diagonal_))
+            for matrix, own, trained in zip(matrices(X), *roots, strict=True):
+                for rows in row_blocks(matrix):
+                    # One division by the product keeps a symmetric matrix exactly symmetric.
+                    matrix[rows] /= np.outer(own[rows], trained)
+        return X
+
+    def _export(self) -> tuple[Meta, Arrays]:
+        check_is_fitted(self)
+        params = {name: np.asarray(value).item() for name, value in self.get_params().items()}
+        params |= {"column_names": self._column_names} if self._column_names else {}
+        return params, {name: np.asarray(getattr(self, name)) for name in self._state}
+
+    @classmethod
+    def _restore(cls, meta: Meta, arrays: Arrays) -> Self:
+        restored = cls(**{name: value for name, value in meta.items() if name != "column_names"})
+        restored._column_names = meta.get("column_names", [])
+        for name in cls._state:
+            setattr(restored, name, arrays[name])
+        return restored
+
+
+class KernelNormalizer(_ProximityTransformer):
+    """Bring a similarity matrix, or each matrix of an (n, n, M) stack, to a common scale.
+
+    Parameters
+    ----------
+    scale
+        ``"diagonal"``: k(x, z) / √(k(x, x) k(z, z)). A test-by-train block does not hold k(x, x), so
+        `transform` asks for it. As nothing is learned from other rows, you may instead normalise the whole
+        matrix before cross-validation.
+        ``"mean_diagonal"``: k(x, z) divided by the mean of k(z, z) over the training rows.
+
+    Attributes
+    ----------
+    diagonal_, mean_diagonal_
+        The training rows' self-similarities, (n,) or (n, M), and their mean.
+    """
+
+    _state = ("diagonal_", "mean_diagonal_")
+
+    def __init__(self, *, scale: Scale = "diagonal") -> None:
+        self.scale = scale
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the diagonal of the training similarities, (n, n) or (n, n, M)."""
+        check_scale(self.scale, optional=False)
+        self._learn_names(X, y)
+        self._learn_scale(diagonal_of(as_square(X, "similarities")))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Normalise the training similarities by their own diagonal."""
+        return self.fit(X, y).transform(X, self_similarities=self.diagonal_)
+
+    def transform(self, X: Any, *, self_similarities: Any = None) -> np.ndarray:
+        """Normalise a test-by-train block.
+
+        With ``scale="diagonal"``, `self_similarities` gives k(x, x) for its rows: (n_test,) for a matrix,
+        (n_test, M) for a stack, or one number for all.
+        """
+        check_is_fitted(self)
+        require_known_columns(X, self._column_names)
+        block = as_test_block(X, "similarities", self.diagonal_.shape)
+        if self.scale != "diagonal":
+            return self._rescale(copy_of(block), None)
+        if self_similarities is None:
+            raise InputError(
+                "Normalising needs each test row's similarity to itself, which a test-by-train block does "
+                "not hold. Pass transform(X, self_similarities=...). For cross-validation, normalise the "
+                "whole matrix first with fit_transform (no row learns from another), or use "
+                "scale='mean_diagonal'; for dissimilarities, use DoubleCenterer(scale='diagonal')."
+            )
+        own = as_self_values(self_similarities, "self-similarities", block)
+        return self._rescale(copy_of(block), own)
+
+
+class DoubleCenterer(_ProximityTransformer):
+    """Turn dissimilarities into similarities, S = −J D J / 2 with J = I − 11ᵀ/n.
+
+    It takes a matrix, an (n, n, M) stack or, for training, a condensed vector as from ``pdist``.
+    With r(x) the mean of D(x, ·) over the training rows and g the training mean of r, any row x gets
+
+        S(x, z) = (r(x) + r(z) − g − D(x, z)) / 2.
+
+    Parameters
+    ----------
+    square
+        Whether the input is squared first. True suits plain distances: Euclidean ones then give the inner
+        products of the centred points. Use False if the input already holds D.
+    scale
+        None, or a scale of `KernelNormalizer` to apply after centring. ``"diagonal"`` works inside
+        cross-validation here, because D(x, x) = 0 gives S(x, x) = r(x) − g / 2 exactly.
+    symmetrize
+        Whether an asymmetric training matrix is averaged with its transpose rather than refused. Test rows
+        are taken as they are.
+
+    Attributes
+    ----------
+    means_, diagonal_
+        r(z) and the unscaled S(z, z) of the training rows, (n,) or (n, M).
+    hollow_
+        Whether D(z, z) = 0 on all training rows.
+    """
+
+    _state = ("means_", "diagonal_", "mean_diagonal_", "hollow_")
+
+    def __init__(self, *, square: bool = True, scale: Scale | None = None, symmetrize: bool = False) -> None:
+        self.square = square
+        self.scale = scale
+        self.symmetrize = symmetrize
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the means of the training dissimilarities."""
+        self._fit(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """The similarities of the training rows."""
+        D = self._fit(X, y)
+        return self._rescale(self._centre(D, self.means_), self.diagonal_)
+
+    def transform(self, X: Any, *, self_dissimilarities: Any = None) -> np.ndarray:
+        """Turn a test-by-train block of dissimilarities into similarities.
+
+        `self_dissimilarities` (in the units of X) is needed only with ``scale="diagonal"`` and a measure
+        by which training rows differ from themselves.
+        """
+        check_is_fitted(self)
+        require_known_columns(X, self._column_names)
+        D = self._squared(copy_of(as_test_block(X, "dissimilarities", self.means_.shape)))
+        means = D.mean(axis=1, dtype=np.float64)
+        own = None
+        if self.scale == "diagonal":
+            if self_dissimilarities is None and not self.hollow_:
+                raise InputError(
+                    "The training dissimilarities have a diagonal that is not zero, so that of the test rows "
+                    "is unknown. Pass transform(X, self_dissimilarities=...), or use scale='mean_diagonal'."
+                )
+            given = 0.0 if self_dissimilarities is None else self_dissimilarities
+            to_self = as_self_values(given, "self-dissimilarities", D) ** (2 if self.square else 1)
+            own = means - (self.means_.mean(axis=0) + to_self) / 2
+        return self._rescale(self._centre(D, means), own)
+
+    def _fit(self, X: Any, y: Any) -> np.ndarray:
+        check_scale(self.scale, optional=True)
+        if not isinstance(self.square, bool | np.bool_):
+            raise InputError(f"square must be True or False, not {self.square!r}.")
+        self._learn_names(X, y)
+        X = as_square(_expanded(X), "dissimilarities")
+        if not self.symmetrize:
+            require_symmetric(X)
+        _warn_of_similarities(X)
+        # Centring would magnify even an asymmetry that rounding explains.
+        D = self._squared(symmetrized(X))
+        means, to_self = D.mean(axis=1, dtype=np.float64), diagonal_of(D)
+        diagonal = means - (means.mean(axis=0) + to_self) / 2
+        noise = _ROUNDING * np.finfo(D.dtype).eps * np.abs(means).max(axis=0)
+        # A sample at the very centre has no direction: rounding must not give it one.
+        self._learn_scale(np.where(np.abs(diagonal) > noise, diagonal, 0))
+        self.means_ = means
+        self.hollow_ = bool((np.abs(to_self) <= noise).all())
+        return D
+
+    def _squared(self, D: np.ndarray) -> np.ndarray:
+        """Square in place, if that is asked for."""
+        if self.square:
+            for place, matrix in named_matrices(D):
+                with naming(place):
+                    _require_squarable(matrix)
+                matrix *= matrix
+        return D
+
+    def _centre(self, D: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Overwrite D with S."""
+        for matrix, own, trained in zip(matrices(D), per_matrix(means), per_matrix(self.means_), strict=True):
+            # Half of the grand mean on each side keeps S exactly symmetric.
+            half = trained.mean() / 2
+            for rows in row_blocks(matrix):
+                matrix[rows] = (np.add.outer(own[rows] - half, trained - half) - matrix[rows]) / 2
+        return D
+
+
+def check_scale(scale: Any, *, optional: bool) -> None:
+    allowed = ("diagonal", "mean_diagonal", None) if optional else ("diagonal", "mean_diagonal")
+    if scale not in allowed:
+        raise InputError(f"scale must be one of {', '.join(map(repr, allowed))}, not {scale!r}.")
+
+
+def _require_squarable(matrix: np.ndarray) -> None:
+    least, most, limits = matrix.min(), matrix.max(), np.finfo(matrix.dtype)
+    if least < -np.sqrt(limits.eps) * abs(most):
+        row, column = np.unravel_index(matrix.argmin(), matrix.shape)
+        raise InputError(
+            f"The dissimilarity in row {row}, column {column} is {least:.4g}, and squaring would lose its "
+            "sign. If negative values are meant, use square=False."
+        )
+    if most > np.sqrt(limits.max):
+        raise InputError(f"{most:.4g} is too large to square in {matrix.dtype}: rescale the dissimilarities.")
+
+
+def _expanded(X: Any) -> Any:
+    """The square form of a condensed vector, which MATLAB saves as one row or column; else X itself."""
+    if isinstance(X, list | tuple) and len(X) and np.isscalar(X[0]):
+        X = as_finite(X, "dissimilarities")
+    shape = getattr(X, "shape", ())
+    if not (len(shape) == 1 or (len(shape) == 2 and min(shape) == 1 < max(shape))):
+        return X
+    vector = as_finite(X, "dissimilarities").ravel()
+    n = (1 + isqrt(1 + 8 * len(vector))) // 2
+    if n * (n - 1) // 2 != len(vector):
+        raise InputError(
+            f"A condensed vector holds n(n − 1)/2 dissimilarities, but this one has {len(vector)}: "
+            f"{n} samples give {n * (n - 1) // 2} and {n + 1} give {n * (n + 1) // 2}."
+        )
+    return squareform(vector)
+
+
+def _require_positive(diagonal: np.ndarray, scale: Scale | None) -> None:
+    for m, values in enumerate(per_matrix(diagonal)):
+        with naming(f"Matrix {m} of the stack" if diagonal.ndim == 2 else ""):
+            if scale == "mean_diagonal" and values.mean() <= 0:
+                raise InputError(
+                    f"The mean self-similarity is {values.mean():.4g}, so the matrix cannot be scaled by it. "
+                    "Leave it unscaled (in a View, scale=None) or, if it holds distances, double-centre it."
+                )
+            if scale == "diagonal" and values.min() <= 0:
+                raise InputError(
+                    f"Normalising needs self-similarities above zero, but they go down to {values.min():.4g} "
+                    f"for {list_samples(np.flatnonzero(values <= 0))}. "
+                    + (
+                        "Use scale='mean_diagonal'."
+                        if values.any()
+                        else "If the matrix holds distances, double-centre it."
+                    )
+                )
+
+
+def _warn_of_similarities(X: np.ndarray) -> None:
+    for place, matrix in named_matrices(X):
+        if np.mean(matrix.diagonal() > matrix.mean(axis=1)) > 0.5:
+            warnings.warn(
+                f"{place or 'The matrix'} looks like similarities: most samples score higher with themselves "
+                "than with the others. Double centring is for dissimilarities.",
+                DataWarning,
+                stacklevel=4,
+            )

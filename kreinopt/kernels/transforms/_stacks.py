@@ -1,0 +1,135 @@
+"""What the transformers on matrices and (n, n, M) stacks share: layout and checks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy.linalg import issymmetric
+
+from kreinopt.errors import InputError
+from kreinopt.validation import as_floats, require_finite, require_memory, scoring_array, training_array
+
+# A fitted transformer as a model file holds it: what JSON can store, and plain arrays.
+Meta = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+_SAMPLES_SHOWN = 8
+_BLOCK_ENTRIES = 2**16
+
+
+def empty_stack(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """An (n_rows, n_columns, M) array whose matrices are each contiguous, so BLAS needs no copy."""
+    n_rows, n_columns, n_matrices = shape
+    require_memory(
+        n_rows * n_columns * n_matrices * np.dtype(dtype).itemsize,
+        f"A stack of shape {shape}",
+        "Use fewer samples or kernels; dtype='float32' takes half as much as 'float64'.",
+    )
+    return np.moveaxis(np.empty((n_matrices, n_rows, n_columns), dtype), 0, 2)
+
+
+def copy_of(X: np.ndarray) -> np.ndarray:
+    """A copy of a matrix, or of a stack in the layout of `empty_stack`."""
+    return X.copy() if X.ndim == 2 else np.moveaxis(np.moveaxis(X, 2, 0).copy(), 0, 2)
+
+
+def row_blocks(X: np.ndarray) -> Iterator[slice]:
+    """Slices of the rows of X, so small that temporaries stay in the processor's cache."""
+    step = max(1, _BLOCK_ENTRIES // max(1, X[0].size))
+    return (slice(start, start + step) for start in range(0, len(X), step))
+
+
+def as_positions(indices: Any, n_samples: int) -> np.ndarray:
+    """The training samples that `indices` selects, as positions."""
+    try:
+        return np.atleast_1d(np.arange(n_samples)[np.asarray(indices) if np.size(indices) else []])
+    except IndexError as error:
+        raise InputError(f"Cannot select these from {n_samples} training samples: {error}") from error
+
+
+def float_type(dtype: Any) -> np.dtype:
+    for allowed in (np.dtype(np.float64), np.dtype(np.float32)):
+        if allowed == dtype:
+            return allowed
+    raise InputError(f"dtype must be 'float64' or 'float32', not {dtype!r}.")
+
+
+def as_finite(X: Any, what: str) -> np.ndarray:
+    """X as finite float32 or float64, copied only if need be."""
+    values = as_floats(X, f"The {what}")
+    if values.size == 0:
+        raise InputError(f"The {what} are empty: shape {values.shape}.")
+    require_finite(values, f"The array of {what}")
+    return values
+
+
+def as_square(X: Any, what: str) -> np.ndarray:
+    """A matrix or a stack of training samples against themselves."""
+    values = training_array(X, f"The array of {what}", stack=True)
+    require_finite(values, f"The array of {what}")
+    return values
+
+
+def as_test_block(X: Any, what: str, trailing_shape: tuple[int, ...]) -> np.ndarray:
+    """New rows against the training samples; `trailing_shape` is (n,) or (n, M)."""
+    return scoring_array(X, f"The array of {what}", trailing_shape, "the transformer")
+
+
+def as_self_values(values: Any, what: str, block: np.ndarray) -> np.ndarray:
+    """What the rows of a block give against themselves, as (n_test,) or (n_test, M)."""
+    shape = (len(block), *block.shape[2:])
+    checked = as_finite(values, what)
+    if checked.shape not in ((), shape):
+        raise InputError(f"The {what} must be one number or have shape {shape}, not {checked.shape}.")
+    return np.broadcast_to(checked, shape).astype(np.float64)
+
+
+def diagonal_of(X: np.ndarray) -> np.ndarray:
+    """(n,) for a matrix and (n, M) for a stack."""
+    index = np.arange(len(X))
+    return X[index, index].astype(np.float64)
+
+
+def matrices(X: np.ndarray) -> list[np.ndarray]:
+    """Each matrix of X, without a copy."""
+    return list(np.moveaxis(np.atleast_3d(X), 2, 0))
+
+
+def per_matrix(values: np.ndarray) -> np.ndarray:
+    """Values of the samples, (n,) or (n, M), as one row a matrix."""
+    return values.reshape(len(values), -1).T
+
+
+def named_matrices(X: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Each matrix of X, and what an error calls it."""
+    for m, matrix in enumerate(matrices(X)):
+        yield f"Matrix {m} of the stack" if X.ndim == 3 else "", matrix
+
+
+def symmetrized(X: np.ndarray) -> np.ndarray:
+    """A copy of X with (K + K.T) / 2 for each matrix K."""
+    X = copy_of(X)
+    for matrix in matrices(X):
+        if not issymmetric(matrix):
+            matrix /= 2
+            matrix += matrix.T
+    return X
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Put `place` before the message of an error about bad input, ours or a library's."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        if not place:
+            raise
+        raise InputError(f"{place}: {error}") from error
+
+
+def list_samples(positions: np.ndarray) -> str:
+    shown = ", ".join(map(str, positions[:_SAMPLES_SHOWN]))
+    more = f" and {len(positions) - _SAMPLES_SHOWN} more" if len(positions) > _SAMPLES_SHOWN else ""
+    return f"sample{'s' if len(positions) > 1 else ''} {shown}{more}"

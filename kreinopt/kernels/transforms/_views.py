@@ -1,0 +1,235 @@
+"""From several views of the same samples to training and test stacks."""
+
+import copy
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.gram import looks_like_distances
+from kreinopt.kernels._parts import export_part, restore_part
+from kreinopt.kernels.transforms._stacks import Arrays, Meta, as_positions, empty_stack, float_type, naming
+from kreinopt.kernels.transforms._view import View, count_samples
+from kreinopt.validation import plain_column_names, require_aligned, require_known_columns
+
+
+class MultiViewData:
+    """The same samples in several views, as one X that scikit-learn can split.
+
+    ``MultiViewData(pixels=features, outline=graphs, expert=matrix)``, or the same from a mapping. Each
+    view has one entry a sample: a row of an array, a data frame or a sparse matrix, or an item of a list.
+    ``X[rows]`` selects samples from all views and copies nothing.
+
+    A precomputed view is the square matrix of all samples; `KernelStack` takes from it the columns of the
+    training rows. For samples that come later, give their rows, with the same columns as that matrix.
+    """
+
+    def __init__(self, views: Mapping[str, Any] | None = None, /, **named: Any) -> None:
+        self._views = {}
+        for name, data in {**(views or {}), **named}.items():
+            with naming(f"View {name!r}"):
+                self._views[name] = _as_samples(data)
+        sizes = {name: count_samples(data) for name, data in self._views.items()}
+        if len(set(sizes.values())) != 1:
+            found = ", ".join(f"{name!r} has {size}" for name, size in sizes.items()) or "there is no view"
+            raise InputError(f"Every view must hold the same samples, but {found}.")
+        self._rows = np.arange(max(sizes.values()))
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, rows: Any) -> Self:
+        subset = copy.copy(self)
+        subset._rows = np.atleast_1d(self._rows[rows])
+        return subset
+
+    def __repr__(self) -> str:
+        return f"MultiViewData({len(self)} samples in {', '.join(map(repr, self._views))})"
+
+    def _whole(self, name: str) -> Any:
+        if name not in self._views:
+            raise InputError(f"The data have no entry {name!r}, only {', '.join(map(repr, self._views))}.")
+        return self._views[name]
+
+    def _samples(self, name: str) -> Any:
+        data = self._whole(name)
+        return _safe_indexing(data, self._rows)
+
+    def _block(self, name: str, columns: np.ndarray, width: int) -> Any:
+        matrix = self._whole(name)
+        matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)
+        if matrix.shape[1:] != (width,):
+            raise InputError(
+                f"A precomputed view needs {width} columns, one for each sample of the data that the "
+                f"training rows were drawn from, but has shape {matrix.shape}."
+            )
+        return matrix[np.ix_(self._rows, columns)]
+
+
+class KernelStack(TransformerMixin, BaseEstimator):
+    """Turn several views into an (n, n, M) training stack and (n_test, n, M) test stacks.
+
+    X is a `MultiViewData`, which cross-validation can split, or a plain mapping from names to data. Any
+    other X (one table of features, one list of graphs) is given to every view.
+
+    Parameters
+    ----------
+    views
+        For each name, in the order of the stack, a `View` or just its kernel. A search reaches their
+        parameters as ``name__parameter``.
+    dtype
+        Of the stack: ``"float64"`` or ``"float32"``.
+
+    Attributes
+    ----------
+    views_
+        The fitted `View` of each name.
+    """
+
+    def __init__(self, views: Mapping[str, Any], *, dtype: DTypeLike = "float64") -> None:
+        self.views = views
+        self.dtype = dtype
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters; with `deep`, each view and its own parameters too."""
+        params = super().get_params(deep=False)
+        if deep and isinstance(self.views, Mapping):
+            for name, view in self.views.items():
+                params[name] = view
+                if hasattr(view, "get_params"):
+                    params |= {f"{name}__{key}": value for key, value in view.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters; a view's name replaces that view."""
+        self.views = params.pop("views", self.views)
+        replaced = {name: params.pop(name) for name in list(params) if name in self.views}
+        for name in {key.partition("__")[0] for key in params} & set(self.views):
+            view = replaced.get(name, self.views[name])
+            if not hasattr(view, "set_params"):
+                replaced[name] = View(kernel=view)
+        if replaced:
+            self.views = {**self.views, **replaced}
+        return super().set_params(**params)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit every view on the training samples."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """The (n, n, M) stack of the training samples."""
+        views = self._new_views()
+        data = _as_views(X, views)
+        columns, width = data._rows, count_samples(next(iter(data._views.values())))
+        stack = empty_stack((len(data), len(data), len(views)), float_type(self.dtype))
+        column_names = {}
+        for m, (name, view) in enumerate(views.items()):
+            with naming(f"View {name!r}"):
+                if view._is_precomputed and (
+                    names := plain_column_names(whole := data._whole(view.source or name))
+                ):
+                    require_aligned(whole)
+                    column_names[name] = names
+                _store(view.fit_transform(_input_of(view, name, data, columns, width), y), stack[:, :, m])
+            if view.metric is None and looks_like_distances(stack[:, :, m]):
+                message = f"View {name!r} looks like distances. If so, give it as View(metric=...)."
+                warnings.warn(message, DataWarning, stacklevel=2)
+        self.views_, self.columns_, self.width_ = views, columns, width
+        self.n_columns_, self._column_names = len(columns), column_names
+        return stack
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The (n_test, n, M) stack of new samples against the training samples."""
+        check_is_fitted(self)
+        data = _as_views(X, self.views_)
+        stack = empty_stack((len(data), self.n_columns_, len(self.views_)), float_type(self.dtype))
+        for m, (name, view) in enumerate(self.views_.items()):
+            with naming(f"View {name!r}"):
+                if name in self._column_names:
+                    require_known_columns(data._whole(view.source or name), self._column_names[name])
+                _store(view.transform(_input_of(view, name, data, self.columns_, self.width_)), stack[..., m])
+        return stack
+
+    def restrict(self, indices: Any) -> Self:
+        """A fitted copy that gives only these training columns."""
+        check_is_fitted(self)
+        kept = as_positions(indices, self.n_columns_)
+        stack = copy.copy(self)
+        stack.views_ = {name: view.restrict(kept) for name, view in self.views_.items()}
+        stack.n_columns_ = len(kept)
+        return stack
+
+    def _new_views(self) -> dict[str, View]:
+        if not isinstance(self.views, Mapping) or not self.views:
+            raise InputError("views must map at least one name to a View or a kernel, as {'pixels': 'rbf'}.")
+        for name in self.views:
+            if not isinstance(name, str) or "__" in name or name in ("views", "dtype"):
+                raise InputError(
+                    f"A view cannot be called {name!r}: use text without '__', not 'views' or 'dtype'."
+                )
+        return {name: clone(v) if isinstance(v, View) else View(kernel=v) for name, v in self.views.items()}
+
+    def _export(self) -> tuple[Meta, Arrays]:
+        check_is_fitted(self)
+        arrays, views = {"columns": self.columns_}, []
+        for m, (name, view) in enumerate(self.views_.items()):
+            with naming(f"View {name!r}"):
+                views.append([name, export_part(view, f"view{m}", arrays)])
+        sizes = {"width": self.width_, "n_columns": self.n_columns_}
+        names = {"column_names": self._column_names} if self._column_names else {}
+        return {"views": views, "dtype": float_type(self.dtype).name, **sizes, **names}, arrays
+
+    @classmethod
+    def _restore(cls, meta: Meta, arrays: Arrays) -> Self:
+        views = {name: restore_part(part, f"view{m}", arrays) for m, (name, part) in enumerate(meta["views"])}
+        stack = cls(clone(views), dtype=meta["dtype"])
+        stack.views_, stack.columns_, stack.width_ = views, arrays["columns"], meta["width"]
+        stack.n_columns_, stack._column_names = meta["n_columns"], meta.get("column_names", {})
+        return stack
+
+
+def _store(similarities: np.ndarray, target: np.ndarray) -> None:
+    try:
+        with np.errstate(over="raise"):
+            target[...] = similarities
+    except FloatingPointError as error:
+        raise InputError(f"The similarities are too large for {target.dtype}: scale them.") from error
+
+
+def _as_samples(data: Any) -> Any:
+    """A list, an array, a data frame or a CSR matrix: something whose rows can be selected."""
+    if sparse.issparse(data):
+        return sparse.csr_array(data)
+    if isinstance(data, Sequence) and not isinstance(data, str | bytes):
+        return list(data)
+    if hasattr(data, "__array__") and np.ndim(data):
+        return data if hasattr(data, "columns") else np.asarray(data)
+    raise InputError(f"Expected an array or a list with one entry a sample, not one {type(data).__name__}.")
+
+
+def _as_views(X: Any, views: Mapping[str, View]) -> MultiViewData:
+    if isinstance(X, MultiViewData):
+        return X
+    if isinstance(X, Mapping):
+        return MultiViewData(X)
+    for name, view in views.items():
+        if view._is_precomputed:
+            raise InputError(f"View {name!r} is precomputed, so X must be a MultiViewData or a mapping.")
+    return MultiViewData({view.source or name: X for name, view in views.items()})
+
+
+def _input_of(view: View, name: str, data: MultiViewData, columns: np.ndarray, width: int) -> Any:
+    source = view.source or name
+    return data._block(source, columns, width) if view._is_precomputed else data._samples(source)

@@ -1,0 +1,119 @@
+"""Saving a fitted classifier with all that its predictions need, and loading it again."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
+
+from kreinopt import shapes
+from kreinopt.errors import InputError
+from kreinopt.io import MAX_BYTES, PathLike, reading
+from kreinopt.kernels import PACKAGES, Arrays, Meta, active_steps, export_parts, restore_parts
+from kreinopt.persistence._archive import DAMAGE, read_archive, write_archive
+from kreinopt.persistence._classifier_state import export_classifier, restore_classifier
+from kreinopt.persistence._stored import StoredClassifier
+from kreinopt.validation import require_count
+
+PACKAGES.append(shapes)
+
+
+def save(model: Any, path: PathLike, *, metadata: Any = None, max_bytes: int = MAX_BYTES) -> None:
+    """Write a fitted classifier to a model file. The file is replaced whole or not at all.
+
+    Parameters
+    ----------
+    model : a kreinopt classifier, a Pipeline of kreinopt transformers that ends in one, a fitted
+        GridSearchCV or RandomizedSearchCV of either, or a loaded model.
+    metadata : anything that JSON can hold. It comes back as `metadata_`; a loaded model keeps its own.
+    max_bytes : the most that the model may take. A larger limit must be given to `load` as well.
+    """
+    if isinstance(model, str | os.PathLike):
+        raise InputError("The model comes first: save(model, path).")
+    require_count("max_bytes", max_bytes)
+    transformers, classifier, search = _unwrap(model)
+    is_loaded = isinstance(classifier, StoredClassifier)
+    arrays: Arrays = {}
+    document = {
+        "method": classifier.method_ if is_loaded else type(classifier).__name__,
+        "classifier": export_classifier(classifier._classifier if is_loaded else classifier, arrays),
+        "transformers": export_parts(transformers, "transformers", arrays),
+        "search": search,
+        "metadata": _as_json(getattr(model, "metadata_", {}) if metadata is None else metadata),
+    }
+    write_archive(Path(path), document, arrays, max_bytes)
+
+
+def load(path: PathLike, *, max_bytes: int = MAX_BYTES) -> StoredClassifier:
+    """Read a model file. The result takes the X that the saved model took, and gives the same scores.
+
+    No code from the file is run. A model that takes more than `max_bytes` is refused before it is read.
+    """
+    require_count("max_bytes", max_bytes)
+    with reading(path, *DAMAGE):
+        document, arrays = read_archive(Path(path), max_bytes)
+        model = StoredClassifier()
+        model._classifier = restore_classifier(document["classifier"], arrays)
+        model.transformers_ = restore_parts(document["transformers"], "transformers", arrays)
+        model.method_, model.metadata_ = document["method"], document["metadata"]
+        if search := document["search"]:
+            model.best_params_, model.best_score_ = search["best_params"], search["best_score"]
+    return model
+
+
+def _unwrap(model: Any) -> tuple[list[Any], Any, Meta | None]:
+    """The transformers in order, the classifier after them, and what a search chose."""
+    search = _search_result(model)
+    if type(model) is Pipeline and (steps := active_steps(model)):
+        before, inner = steps[:-1], steps[-1]
+    elif isinstance(model, GridSearchCV | RandomizedSearchCV):
+        if not hasattr(model, "best_estimator_"):
+            raise InputError(f"The {type(model).__name__} holds no model to save: fit it, with refit=True.")
+        before, inner = [], model.best_estimator_
+    else:
+        return (model.transformers_ if isinstance(model, StoredClassifier) else []), model, search
+    transformers, classifier, inner_search = _unwrap(inner)
+    return before + transformers, classifier, search or inner_search
+
+
+def _search_result(model: Any) -> Meta | None:
+    if not hasattr(model, "best_params_"):
+        return None
+    chosen = {name: _number_or_text(value) for name, value in model.best_params_.items()}
+    return {"best_params": chosen, "best_score": _number_or_text(getattr(model, "best_score_", None))}
+
+
+def _number_or_text(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, str | int | float | None) else repr(value)
+
+
+def _as_json(metadata: Any) -> Any:
+    try:
+        text = json.dumps(metadata, default=_from_numpy)
+        _require_text_keys(metadata)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"The metadata cannot be stored as JSON: {error}.") from None
+    return json.loads(text)
+
+
+def _from_numpy(value: Any) -> Any:
+    if not isinstance(value, np.ndarray | np.generic):
+        raise TypeError(f"it holds a {type(value).__name__}")
+    return value.tolist()
+
+
+def _require_text_keys(value: Any) -> None:
+    """JSON would turn the key 1 into "1" without a word."""
+    if isinstance(value, Mapping):
+        for key in value:
+            if not isinstance(key, str):
+                raise TypeError(f"the key {key!r} is not text")
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            _require_text_keys(item)

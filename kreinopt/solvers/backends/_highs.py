@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from kreinopt.solvers.backends._generation import solve_by_generation
+from kreinopt.solvers.backends._highs_model import HighsModel
+from kreinopt.solvers.compile import Bounds, Form, LinearMap
+from kreinopt.solvers.contract import (
+    Answer,
+    Backend,
+    Budget,
+    ConicProblem,
+    Point,
+    Settings,
+    Status,
+    is_certified,
+)
+
+
+class HiGHS(Backend):
+    """An LP with a dense block goes through column generation, unless the option `generation` is False."""
+
+    name = "highs"
+    _package = "highspy"
+
+    def _solve_form(self, form: Form, settings: Settings, start: Point | None) -> Answer:
+        options = dict(settings.options)
+        generate = options.pop("generation", True)
+        budget = Budget(replace(settings, options=options))
+        if generate and form.is_linear and form.A.blocks:
+            answer = solve_by_generation(form, replace(budget.remaining(), tol=settings.tol * self._margin))
+            budget.iterations += answer.iterations
+            at_limit = answer.status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT)
+            if at_limit or is_certified(form, answer, settings.tol):
+                return replace(answer, options={**answer.options, "generation": True})
+        answer = super()._solve_form(form, budget.remaining(), start)
+        return replace(answer, iterations=answer.iterations + budget.iterations)
+
+    def solve(self, problem: ConicProblem, settings: Settings, start: Point | None) -> Answer:
+        A = LinearMap(sparse.csr_array(problem.A))
+        bounds = Bounds.among(A, problem.b, problem.cones)
+        general = bounds.general
+        # The active-set method takes small curvature for none, and then cycles.
+        gain = max(1.0, 1 / problem.P.diagonal().max()) if problem.P.nnz else 1.0
+        model = HighsModel(gain * problem.q, bounds.lower, bounds.upper)
+        model.add_rows(A.plain[general], problem.b[general], general < problem.cones.zero)
+        if problem.P.nnz:
+            model.set_hessian(gain * problem.P)
+        answer = model.run(settings)
+        if answer.x is None or answer.y is None:
+            return answer
+        y = bounds.multipliers(problem.P @ answer.x + problem.q + A.plain[general].T @ answer.y / gain)
+        y[general] = answer.y / gain
+        return replace(answer, y=y)
+
+
+def has_feasible_point(form: Form) -> bool:
+    """Whether the linear rows and the bounds can all hold, by the simplex method."""
+    rows = np.arange(form.cones.zero + form.cones.nonneg)
+    model = HighsModel(np.zeros(len(form.q)), form.lower, form.upper)
+    model.add_rows(form.A.rows(rows).to_sparse(), form.b[rows], rows < form.cones.zero)
+    return model.run(Settings(tol=1e-9)).status not in (Status.INFEASIBLE, Status.UNBOUNDED)

@@ -1,0 +1,215 @@
+"""From a statement to its `Form`, and from a solution of the form back to the statement's variables."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cvxpy as cp
+import cvxpy.settings as keys
+import numpy as np
+from cvxpy.constraints import SOC, ExpCone, NonNeg, PowCone3D, SvecPSD, Zero
+from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
+from cvxpy.reductions.solvers.conic_solvers.scs_conif import SCS
+from scipy import sparse
+
+from kreinopt.errors import FormulationError, InfeasibleError
+from kreinopt.program import Program
+from kreinopt.solvers.compile._cones import Cones
+from kreinopt.solvers.compile._form import Bounds, Form, MatrixTerm, PowerTerm
+from kreinopt.solvers.compile._lifting import Lifted, Skeleton
+from kreinopt.solvers.compile._linear_map import DenseBlock, LinearMap
+
+
+class _Reader(ConicSolver):
+    """The end of cvxpy's chain of reductions. It hands over the data and solves nothing."""
+
+    SUPPORTED_CONSTRAINTS: Any = (Zero, NonNeg, SOC, SvecPSD, ExpCone, PowCone3D)
+    EXP_CONE_ORDER: Any = SCS.EXP_CONE_ORDER
+    PSD_TRIANGLE_KIND: Any = SCS.PSD_TRIANGLE_KIND
+    PSD_SQRT2_SCALING: Any = True
+    # cvxpy's propagation of bounds turns 0·inf into 0, and then a wrong answer into "optimal".
+    BOUNDED_VARIABLES = False
+
+    def name(self) -> str:
+        return "KREINOPT"
+
+    def supports_quad_obj(self) -> bool:
+        return True
+
+    def import_solver(self) -> None:
+        pass
+
+    def cite(self, data: Any) -> str:
+        return ""
+
+    def solve_via_data(self, *args: Any, **kwargs: Any) -> None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class _Arrays:
+    """cvxpy's min ½ xᵀPx + qᵀx + constant, Ax + s = b, with the dense products put back.
+
+    The placeholders' columns are gone, and the probes' rows are still there.
+    """
+
+    P: sparse.csr_array
+    q: np.ndarray
+    constant: float
+    A: LinearMap
+    b: np.ndarray
+    cones: Cones
+    columns: np.ndarray
+    column_starts: np.ndarray
+    constraint_of_row: np.ndarray
+    rows_of: dict[Lifted, np.ndarray]
+    weight_of: dict[Lifted, np.ndarray]
+
+    @classmethod
+    def of(cls, data: dict[str, Any], constant: float, lifted: list[Lifted]) -> "_Arrays":
+        stuffed, dims = data[keys.PARAM_PROB], data[ConicSolver.DIMS]
+        A, b, q = sparse.csr_array(data[keys.A]), data[keys.B].copy(), data[keys.C]
+        A.eliminate_zeros()
+        if not (np.isfinite(A.data).all() and np.isfinite(q).all()) or np.isnan(b).any():
+            raise FormulationError("The statement holds NaN or infinity among its coefficients.")
+        ids = np.repeat([c.id for c in stuffed.constraints], [c.size for c in stuffed.constraints])
+        rows_of = {part: np.flatnonzero(ids == part.probe.id) for part in lifted}
+        columns_of = {
+            p: stuffed.var_id_to_col[p.placeholder.id] + np.arange(p.placeholder.size) for p in lifted
+        }
+        columns = _others(len(q), columns_of.values())
+
+        plain, linear, blocks = A[:, columns], q[columns], []
+        for part in lifted:
+            if part.kind == "product":  # its placeholder stands for matrix @ (E x + e)
+                E, e = plain[rows_of[part]], -b[rows_of[part]]
+                left, cost = A[:, columns_of[part]], q[columns_of[part]]
+                blocks.append(DenseBlock(left, part.matrix, E))
+                if cost.any():
+                    linear += E.T @ (part.matrix.T @ cost)
+                if e.any():
+                    b -= left @ (part.matrix @ e)
+                    constant += float(cost @ (part.matrix @ e))
+        P = sparse.csr_array(data.get(keys.P, (len(q), len(q))))[columns][:, columns]
+        P.eliminate_zeros()
+        starts = np.array(sorted(stuffed.var_id_to_col.values()))
+        return cls(
+            P=P,
+            q=linear,
+            constant=constant,
+            A=LinearMap(plain, tuple(blocks)),
+            b=b,
+            cones=Cones(dims.zero, dims.nonneg, tuple(dims.soc), tuple(dims.psd), dims.exp, tuple(dims.p3d)),
+            columns=columns,
+            column_starts=np.searchsorted(columns, starts[np.isin(starts, columns)]),
+            constraint_of_row=ids,
+            rows_of=rows_of,
+            weight_of={part: q[columns_of[part]] for part in lifted},
+        )
+
+    def cones_of(self, rows: np.ndarray) -> Cones:
+        """The cones of these rows, which leave out linear ones only."""
+        n_equal, n_linear = np.searchsorted(rows, [self.cones.zero, self.cones.zero + self.cones.nonneg])
+        return replace(self.cones, zero=int(n_equal), nonneg=int(n_linear - n_equal))
+
+
+class Compiled:
+    """One compilation of a checked program. `form` can be read again after a `cp.Parameter` has changed."""
+
+    def __init__(self, program: Program, *, to_cones: bool) -> None:
+        self._program = program
+        self._skeleton = Skeleton(program, to_cones=to_cones)
+        self._reader = _Reader()  # cvxpy keys its cache on the instance
+        self.kinds = {part.kind for part in self._skeleton.lifted}
+
+    def form(self) -> Form:
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "You are solving a parameterized problem that is not DPP")
+                data, self._chain, self._inverse = self._skeleton.problem.get_problem_data(self._reader)
+        except (cp.SolverError, cp.DCPError, ValueError) as error:
+            raise FormulationError(f"cvxpy cannot compile the statement: {error}") from error
+        self._n_columns = len(data[keys.C])
+        self._arrays = arrays = _Arrays.of(data, float(self._inverse[-1][keys.OFFSET]), self._skeleton.lifted)
+        self._rows = rows = _others(len(arrays.b), arrays.rows_of.values())
+        self._bounds = bounds = Bounds.among(arrays.A.rows(rows), arrays.b[rows], arrays.cones_of(rows))
+        self._refuse_crossed_bounds()
+        self._general = general = self._without_idle(rows[bounds.general])
+        form = Form(
+            P=arrays.P,
+            q=arrays.q,
+            constant=arrays.constant,
+            quadratics=(),
+            norms=(),
+            quartics=(),
+            lower=np.minimum(bounds.lower, bounds.upper),
+            upper=bounds.upper,
+            A=arrays.A.rows(general),
+            b=arrays.b[general],
+            cones=arrays.cones_of(general),
+            column_starts=arrays.column_starts,
+            row_groups=arrays.constraint_of_row[general],
+            shares_of_q=(arrays.q,),
+        )
+        for part, probe in arrays.rows_of.items():
+            if part.kind != "product" and arrays.weight_of[part].any():
+                form = _with_term(form, part, arrays.weight_of[part], arrays.A.rows(probe), -arrays.b[probe])
+        return form
+
+    def assign(self, x: np.ndarray, y: np.ndarray, reduced_cost: np.ndarray) -> None:
+        """Give the statement's variables their values and its constraints their multipliers."""
+        duals, primal = np.zeros(len(self._arrays.b)), np.zeros(self._n_columns)
+        duals[self._rows] = self._bounds.multipliers(reduced_cost)
+        duals[self._general], primal[self._arrays.columns] = y, x
+        equal, unequal = np.split(duals, [self._arrays.cones.zero])
+        raw = {"status": keys.OPTIMAL, "value": 0.0, "primal": primal, "eq_dual": equal, "ineq_dual": unequal}
+        self._skeleton.problem.unpack(self._chain.invert(raw, self._inverse))
+        for name, constraint in self._program.constraints.items():
+            solved = self._skeleton.constraints[name]
+            for target, source in zip(constraint.dual_variables, solved.dual_variables, strict=True):
+                target.save_value(source.value)
+
+    def _refuse_crossed_bounds(self) -> None:
+        bounds = self._bounds
+        crossed = bounds.lower > bounds.upper + 1e-12 * np.abs(bounds.upper)
+        if crossed.any():
+            j = crossed.argmax()
+            culprits = self._names(self._rows[[bounds.lower_row[j], bounds.upper_row[j]]])
+            raise InfeasibleError(
+                f"The statement is infeasible: {culprits} ask for a value of at least "
+                f"{bounds.lower[j]:.6g} and at most {bounds.upper[j]:.6g}."
+            )
+
+    def _without_idle(self, rows: np.ndarray) -> np.ndarray:
+        """Leave out the linear rows that hold for any x, and refuse those that hold for none."""
+        A, b, cones = self._arrays.A, self._arrays.b[rows], self._arrays.cones
+        empty = ((np.diff(A.plain.indptr) == 0) & ~A.dense_rows())[rows]
+        idle = (rows < cones.zero + cones.nonneg) & (empty | np.isinf(b))
+        broken = idle & np.where(rows < cones.zero, np.abs(b) > 1e-12, b < -1e-12)
+        if broken.any():
+            raise InfeasibleError(f"The statement is infeasible: {self._names(rows[broken])} never holds.")
+        return rows[~idle]
+
+    def _names(self, rows: np.ndarray) -> str:
+        by_id = {constraint.id: repr(name) for name, constraint in self._skeleton.constraints.items()}
+        ids = self._arrays.constraint_of_row[rows]
+        return " and ".join(dict.fromkeys(by_id.get(key, "an implied bound") for key in ids))
+
+
+def _others(size: int, taken: Iterable[np.ndarray]) -> np.ndarray:
+    free = np.ones(size, bool)
+    for indices in taken:
+        free[indices] = False
+    return np.flatnonzero(free)
+
+
+def _with_term(form: Form, part: Lifted, weight: np.ndarray, argument: LinearMap, offset: np.ndarray) -> Form:
+    if part.kind == "squares":
+        return form.plus_squares(weight, argument, offset)
+    if part.kind == "quartics":
+        return replace(form, quartics=(*form.quartics, PowerTerm(weight, argument, offset)))
+    term = MatrixTerm(float(weight[0]), part.matrix, argument, offset)
+    if part.kind == "norm":
+        return replace(form, norms=(*form.norms, term))
+    return replace(form, quadratics=(*form.quadratics, term))

@@ -1,0 +1,181 @@
+"""The compiled statement, which every solver and the certificate read."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from kreinopt.gram import Semidefinite
+from kreinopt.solvers.compile._cones import Cones
+from kreinopt.solvers.compile._linear_map import LinearMap
+
+
+@dataclass(frozen=True, eq=False)
+class MatrixTerm:
+    """weight · zᵀMz, or weight · √(zᵀMz) among a form's norms, at z = argument @ x + offset."""
+
+    weight: float
+    matrix: Semidefinite
+    argument: LinearMap
+    offset: np.ndarray
+
+    def at(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """zᵀMz and half its gradient in x."""
+        z = self.argument @ x + self.offset
+        image = self.matrix @ z
+        return max(float(z @ image), 0.0), self.argument.adjoint(image)
+
+
+@dataclass(frozen=True, eq=False)
+class PowerTerm:
+    """Σ weight·z⁴ among a form's quartics, at z = argument @ x + offset."""
+
+    weight: np.ndarray
+    argument: LinearMap
+    offset: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """min ½ xᵀPx + qᵀx + constant + the terms, subject to lower ≤ x ≤ upper and Ax + s = b, s in the cones.
+
+    `column_starts` and `row_groups` tell which statement variable and constraint each column and row is of.
+    Expanding a square such as (x − 5)² adds to q and to the constant. `shares_of_q` and `expanded_constant`
+    record that, so that the certificate can measure against the objective as it was stated.
+    """
+
+    P: sparse.csr_array
+    q: np.ndarray
+    constant: float
+    quadratics: tuple[MatrixTerm, ...]
+    norms: tuple[MatrixTerm, ...]
+    quartics: tuple[PowerTerm, ...]
+    lower: np.ndarray
+    upper: np.ndarray
+    A: LinearMap
+    b: np.ndarray
+    cones: Cones
+    column_starts: np.ndarray
+    row_groups: np.ndarray
+    shares_of_q: tuple[np.ndarray, ...]
+    expanded_constant: float = 0.0
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the objective is."""
+        return not (self.P.nnz or self.quadratics or self.norms or self.quartics)
+
+    @cached_property
+    def column_groups(self) -> np.ndarray:
+        lengths = np.diff(self.column_starts, append=len(self.q))
+        return np.repeat(np.arange(len(lengths)), lengths)
+
+    def largest_by_variable(self, values: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(np.abs(values), self.column_starts)
+
+    @cached_property
+    def reach(self) -> np.ndarray:
+        """The largest sparse coefficient of each variable in each row."""
+        return self.sparse_reach(self.A)
+
+    def sparse_reach(self, linear: LinearMap) -> np.ndarray:
+        plain = linear.plain
+        reach = np.zeros((plain.shape[0], len(self.column_starts)))
+        rows = np.repeat(np.arange(len(reach)), np.diff(plain.indptr))
+        np.maximum.at(reach, (rows, self.column_groups[plain.indices]), np.abs(plain.data))
+        return reach
+
+    def evaluate(self, x: np.ndarray, direction: np.ndarray | None = None) -> tuple[float, np.ndarray, float]:
+        """The objective less its constant, a slope, and how far the plane with that slope lies under it at x.
+
+        The plane is a lower bound everywhere. It touches at x, unless a `direction` a is given for the
+        one norm, whose plane is then aᵀMz with a cut to length 1 at most. That is how a kink is certified.
+        """
+        slope = self.P @ x
+        value = float(x @ slope / 2 + self.q @ x)
+        slope += self.q
+        shortfall = 0.0
+        for term in self.quadratics:
+            square, half_gradient = term.at(x)
+            value += term.weight * square
+            slope += 2 * term.weight * half_gradient
+        for term in self.norms:
+            z = term.argument @ x + term.offset
+            length = np.sqrt(max(z @ (term.matrix @ z), 0.0))
+            a = z / (length or 1.0) if direction is None else direction
+            image = term.matrix @ a
+            image /= np.sqrt(max(a @ image, 1.0))
+            value += term.weight * length
+            slope += term.weight * term.argument.adjoint(image)
+            shortfall += term.weight * max(length - image @ z, 0.0)
+        for quartic in self.quartics:
+            z = quartic.argument @ x + quartic.offset
+            value += float(quartic.weight @ z**4)
+            slope += quartic.argument.adjoint(4 * quartic.weight * z**3)
+        return value, slope, shortfall
+
+    def plus_squares(self, weight: np.ndarray, argument: LinearMap, offset: np.ndarray) -> "Form":
+        """Add Σ weight·z² at z = argument @ x + offset: to P while that stays sparse, or as a factor."""
+        linear, constant = 2 * argument.adjoint(weight * offset), float(weight @ offset**2)
+        form = replace(
+            self,
+            q=self.q + linear,
+            constant=self.constant + constant,
+            shares_of_q=(*self.shares_of_q, linear),
+            expanded_constant=self.expanded_constant + constant,
+        )
+        E = argument.plain
+        if not argument.blocks and np.sum(np.diff(E.indptr).astype(float) ** 2) <= 16 * max(E.shape):
+            return replace(form, P=sparse.csr_array(self.P + 2 * E.T @ sparse.diags_array(weight) @ E))
+        columns = argument.used_columns()
+        if (thin := argument.thin_factors(columns)) is None:
+            matrix = Semidefinite(np.ascontiguousarray(argument.to_dense(columns).T), weight)
+        else:
+            factor = thin[1] @ np.transpose(np.linalg.qr(np.sqrt(weight)[:, None] * thin[0], mode="r"))
+            matrix = Semidefinite(factor, np.ones(factor.shape[1]))
+        pick = LinearMap(sparse.eye_array(len(self.q), format="csr")[columns])
+        return replace(
+            form, quadratics=(*self.quadratics, MatrixTerm(1.0, matrix, pick, np.zeros(len(columns))))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Bounds:
+    """The linear rows on a single variable, as bounds. `general` lists the other rows."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+    general: np.ndarray
+    lower_row: np.ndarray
+    upper_row: np.ndarray
+    coefficient: np.ndarray
+
+    @classmethod
+    def among(cls, A: LinearMap, b: np.ndarray, cones: Cones) -> "Bounds":
+        plain, (n_rows, n_columns) = A.plain, A.shape
+        is_bound = (np.diff(plain.indptr) == 1) & ~A.dense_rows()
+        is_bound[cones.zero + cones.nonneg :] = False
+        rows = np.flatnonzero(is_bound)
+        columns, a = plain.indices[plain.indptr[rows]], plain.data[plain.indptr[rows]]
+        limit, is_equality = b[rows] / a, rows < cones.zero
+        coefficient = np.ones(n_rows)
+        coefficient[rows] = a
+        sides = []
+        for sign in (-1.0, 1.0):
+            side = is_equality | (sign * a > 0)
+            tightest, source = np.full(n_columns, np.inf), np.full(n_columns, -1)
+            np.minimum.at(tightest, columns[side], sign * limit[side])
+            wins = side & (sign * limit == tightest[columns]) & np.isfinite(limit)
+            source[columns[wins]] = rows[wins]
+            sides.append((sign * tightest + 0.0, source))
+        (lower, lower_row), (upper, upper_row) = sides
+        return cls(lower, upper, np.flatnonzero(~is_bound), lower_row, upper_row, coefficient)
+
+    def multipliers(self, reduced_cost: np.ndarray) -> np.ndarray:
+        """A vector over all rows that gives each reduced cost to the bound that holds it back."""
+        y = np.zeros(len(self.coefficient))
+        row = np.where(reduced_cost > 0, self.lower_row, self.upper_row)
+        held = row >= 0
+        y[row[held]] = -reduced_cost[held] / self.coefficient[row[held]]
+        return y

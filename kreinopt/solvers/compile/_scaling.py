@@ -1,0 +1,119 @@
+"""Rescales a form so that its variables, rows and objective are all of order one.
+
+A kernel times 1e6 then looks to a solver, and to the certificate, like the kernel itself.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kreinopt.solvers.compile._cones import curved_lengths
+from kreinopt.solvers.compile._form import Form, MatrixTerm
+from kreinopt.solvers.compile._linear_map import LinearMap, scale
+
+_TINY = 1e-3
+_ROUNDING = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """x = units∘x̃, each row is divided by its `row_sizes`, and the objective by `cost`."""
+
+    units: np.ndarray
+    row_sizes: np.ndarray
+    cost: float
+
+
+def shrinkage(scaled: Form, x: np.ndarray) -> np.ndarray | None:
+    """Factors on the variables' units, if a tiny budget has left all those that have a cost tiny."""
+    limits = np.abs(np.concatenate([scaled.b, scaled.lower, scaled.upper]))
+    budgets = limits[(limits > _ROUNDING) & (limits < _TINY)]
+    sizes, has_cost = scaled.largest_by_variable(x), scaled.largest_by_variable(scaled.q) > 0
+    is_tiny = sizes < _TINY
+    if not (budgets.size and is_tiny.any() and is_tiny[has_cost].all()):
+        return None
+    factor = np.exp2(np.round(np.log2(max(sizes[is_tiny].max(), budgets.min()))))
+    return np.where(is_tiny, factor, 1.0)
+
+
+def rescaled(form: Form, shrink: np.ndarray | float = 1.0) -> tuple[Form, Scaling]:
+    slopes = form.largest_by_variable(form.q)
+    curvatures = form.largest_by_variable(form.P.diagonal())
+    for term in form.quadratics:
+        gain = _reach(form, term.argument).max(axis=0)
+        curvatures = curvatures + 2 * term.weight * term.matrix.diagonal.mean() * gain**2
+    reach = _reach(form, form.A)
+    by_variable = shrink * _units(form, slopes, curvatures, reach)
+    units = by_variable[form.column_groups]
+
+    row_sizes = (reach * by_variable).max(axis=1)
+    lengths = curved_lengths(form.cones)
+    if lengths.size:  # a cone keeps its shape only if its rows are scaled alike
+        first = form.cones.zero + form.cones.nonneg
+        sizes = np.maximum(row_sizes[first:], np.abs(form.b[first:]))
+        row_sizes[first:] = np.repeat(np.maximum.reduceat(sizes, np.cumsum(lengths) - lengths), lengths)
+    row_sizes[row_sizes == 0] = 1.0
+    # Where the variables' costs differ much, either end may be the one that counts, so take the middle.
+    costs = np.maximum(slopes * by_variable, curvatures * by_variable**2)
+    cost = float(np.sqrt(costs.max()) * np.sqrt(costs[costs > 0].min())) if costs.any() else 1.0
+
+    def in_units(term: MatrixTerm) -> MatrixTerm:
+        return replace(term, weight=term.weight / cost, argument=term.argument.scaled(None, units))
+
+    scaled = replace(
+        form,
+        P=scale(form.P, units / cost, units),
+        q=form.q * units / cost,
+        constant=form.constant / cost,
+        shares_of_q=tuple(share * units / cost for share in form.shares_of_q),
+        expanded_constant=form.expanded_constant / cost,
+        quadratics=tuple(map(in_units, form.quadratics)),
+        norms=tuple(map(in_units, form.norms)),
+        quartics=tuple(
+            replace(term, weight=term.weight / cost, argument=term.argument.scaled(None, units))
+            for term in form.quartics
+        ),
+        lower=form.lower / units,
+        upper=form.upper / units,
+        A=form.A.scaled(1 / row_sizes, units),
+        b=form.b / row_sizes,
+    )
+    return scaled, Scaling(units, row_sizes, cost)
+
+
+def _reach(form: Form, linear: LinearMap) -> np.ndarray:
+    """Roughly the largest coefficient of each variable in each row."""
+    reach = form.sparse_reach(linear)
+    for block in linear.blocks:
+        by_variable = np.zeros(reach.shape[1])
+        np.maximum.at(by_variable, form.column_groups[block.right.indices], np.abs(block.right.data))
+        by_row = abs(block.left).max(axis=1).toarray().ravel() * block.typical_entry()
+        reach = np.maximum(reach, np.outer(by_row, by_variable))
+    return reach
+
+
+def _units(form: Form, slopes: np.ndarray, curvatures: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """A likely size for each variable, as a power of two so that scaling rounds nothing."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # First choice: a Newton step, or the width of the box if that is less.
+        units = np.where(slopes * curvatures > 0, slopes / curvatures, np.inf)
+        widths = form.upper - form.lower
+        for j, width in enumerate(np.split(widths, form.column_starts[1:])):
+            if (width := width[np.isfinite(width) & (width > 0)]).size:
+                units[j] = min(units[j], np.median(width))
+        for term in form.norms:
+            gain = _reach(form, term.argument).max(axis=0)
+            if term.offset.any():
+                units = np.minimum(units, np.abs(term.offset).mean() / gain)
+        # Otherwise: what balances the rest of a constraint. Long constraints are the more telling.
+        groups, counts = np.unique(form.row_groups, return_counts=True)
+        summaries = [
+            (reach[form.row_groups == group].max(axis=0), np.abs(form.b[form.row_groups == group]).max())
+            for group in groups[np.argsort(-counts, kind="stable")]
+        ]
+        for _ in range(3):
+            for gains, right_side in summaries:
+                known = np.isfinite(units)
+                if size := right_side or (gains[known] * units[known]).max(initial=0.0):
+                    units = np.where(known, units, size / gains)
+    return np.exp2(np.round(np.log2(np.where(np.isfinite(units), units, 1.0))))

@@ -1,0 +1,173 @@
+"""What a backend is given, what it returns, and the class to derive one from."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from importlib.metadata import version
+from typing import Any, ClassVar
+
+import numpy as np
+
+from kreinopt.solvers.compile import CONE_NAMES, Form, curved_kinds
+from kreinopt.solvers.contract._certificate import AT_THE_POINT, Judged, Tangent, judge
+from kreinopt.solvers.contract._conic import ConicProblem, spelled_out
+
+Point = tuple[np.ndarray, np.ndarray]
+
+_TIGHTEST = 1e-12
+_FAR = 1e4
+
+
+class Status(StrEnum):
+    """The outcome of a solve, the same for every backend. Members equal their strings."""
+
+    OPTIMAL = "optimal"
+    INACCURATE = "inaccurate"
+    ITERATION_LIMIT = "iteration_limit"
+    TIME_LIMIT = "time_limit"
+    INFEASIBLE = "infeasible"
+    UNBOUNDED = "unbounded"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """One set of names for all backends. A limit of None leaves the backend's default."""
+
+    tol: float
+    max_iter: int | None = None
+    time_limit: float | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Answer:
+    """What a backend claims. With multipliers y, an optimum has Px + q + Aᵀy = 0 and y in the dual cones."""
+
+    status: Status
+    x: np.ndarray | None = None
+    y: np.ndarray | None = None
+    iterations: int = 0
+    backend_status: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    _tangent: Tangent = field(default=AT_THE_POINT, repr=False)
+
+
+def point_of(answer: Answer) -> Point | None:
+    if answer.x is None or answer.y is None or answer.status in (Status.INFEASIBLE, Status.UNBOUNDED):
+        return None
+    return (answer.x, answer.y) if np.isfinite(answer.x).all() and np.isfinite(answer.y).all() else None
+
+
+def judge_answer(form: Form, answer: Answer, tol: float) -> Judged | None:
+    point = point_of(answer)
+    return None if point is None else judge(form, *point, tol, answer._tangent)
+
+
+def is_certified(form: Form, answer: Answer, tol: float) -> bool:
+    result = judge_answer(form, answer, tol)
+    return result is not None and result.certificate.passed
+
+
+class Budget:
+    """The iterations and seconds that several attempts share."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._started = settings, time.perf_counter()
+        self.iterations = 0
+
+    def remaining(self) -> Settings:
+        max_iter, seconds = self._settings.max_iter, self._settings.time_limit
+        return replace(
+            self._settings,
+            max_iter=None if max_iter is None else max(max_iter - self.iterations, 1),
+            time_limit=None if seconds is None else max(seconds - self._elapsed(), 1e-6),
+        )
+
+    def exhausted(self) -> Status | None:
+        if self._settings.max_iter is not None and self.iterations >= self._settings.max_iter:
+            return Status.ITERATION_LIMIT
+        if self._settings.time_limit is not None and self._elapsed() >= self._settings.time_limit:
+            return Status.TIME_LIMIT
+        return None
+
+    def _elapsed(self) -> float:
+        return time.perf_counter() - self._started
+
+
+class Backend:
+    """A solver behind the common interface. Subclass it, write `solve`, and pass an instance to `register_solver`.
+
+    Attributes
+    ----------
+    name : what `solver=` calls it.
+    cones : the cones that it takes beyond linear rows, among "soc", "psd", "exp" and "power".
+    quadratic : whether it takes P. If not, but it takes "soc", a quadratic objective arrives as a cone.
+    """
+
+    name: str = ""
+    cones: frozenset[str] = frozenset()
+    quadratic: bool = True
+
+    _package: ClassVar[str | None] = None
+    # The first attempt asks for this fraction of the certificate's tolerance.
+    _margin: ClassVar[float] = 1e-2
+
+    @property
+    def version(self) -> str:
+        return version(self._package) if self._package else ""
+
+    @property
+    def takes(self) -> str:
+        """The problems that it solves, in a few words."""
+        kinds = {"soc": "SOCP", "psd": "SDP", "exp": "exponential cones", "power": "power cones"}
+        qp = ["QP"] if self.quadratic else ["QP by conversion"] if "soc" in self.cones else []
+        return ", ".join(["LP", *qp, *(label for kind, label in kinds.items() if kind in self.cones)])
+
+    def solve(self, problem: ConicProblem, settings: Settings, start: Point | None) -> Answer:
+        """Solve from `start`, which is an earlier (x, y) or None and may be ignored."""
+        raise NotImplementedError(f"{type(self).__name__} must define solve(problem, settings, start).")
+
+    def _decline(self, form: Form, settings: Settings) -> str | None:
+        if missing := curved_kinds(form.cones) - self.cones:
+            return f"it does not take {' or '.join(CONE_NAMES[kind] for kind in sorted(missing))}"
+        if not (form.is_linear or self.quadratic or "soc" in self.cones):
+            return "it does not take a quadratic objective"
+        return None
+
+    def _solve_form(self, form: Form, settings: Settings, start: Point | None) -> Answer:
+        # Bounds far beyond the likely solution, as with a huge C, upset general solvers. Try without.
+        lower = np.where(form.lower < -_FAR, -np.inf, form.lower)
+        upper = np.where(form.upper > _FAR, np.inf, form.upper)
+        budget = Budget(settings)
+        if np.any(lower != form.lower) or np.any(upper != form.upper):
+            answer = self._solve_until_certified(replace(form, lower=lower, upper=upper), settings, start)
+            budget.iterations = answer.iterations
+            if budget.exhausted() or is_certified(form, answer, settings.tol):
+                return answer
+        answer = self._solve_until_certified(form, budget.remaining(), start)
+        return replace(answer, iterations=answer.iterations + budget.iterations)
+
+    def _solve_until_certified(self, form: Form, settings: Settings, start: Point | None) -> Answer:
+        """Ask for more and more accuracy until the certificate passes, since no solver's tolerance is ours."""
+        spelling = spelled_out(form, quadratic=self.quadratic)
+        budget, tol = Budget(settings), max(settings.tol * self._margin, _TIGHTEST)
+        warm = None if start is None else spelling.extend(*start)
+        best, least = None, np.inf
+        while True:
+            answer = self.solve(spelling.problem, replace(budget.remaining(), tol=tol), warm)
+            budget.iterations += answer.iterations
+            if (warm := point_of(answer)) is None:
+                return replace(best or answer, iterations=budget.iterations)
+            x, y = spelling.restrict(*warm)
+            tangent = spelling.tangent(warm[1])
+            certificate = judge(form, x, y, settings.tol, tangent).certificate
+            if best is None or certificate.worst < least:
+                best, least = replace(answer, x=x, y=y, _tangent=tangent), certificate.worst
+            if certificate.passed:
+                return replace(best, iterations=budget.iterations)
+            limit = budget.exhausted()
+            if limit or answer.status != Status.OPTIMAL or tol <= _TIGHTEST:
+                return replace(best, status=limit or answer.status, iterations=budget.iterations)
+            tol = max(tol * np.clip(0.3 * settings.tol / certificate.worst, 1e-3, 0.1), _TIGHTEST)

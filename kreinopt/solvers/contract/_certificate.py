@@ -1,0 +1,143 @@
+"""Judges a point by residuals and a duality gap recomputed from the data, never by a solver's word."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from kreinopt.solvers.compile import Form, curved_lengths, curved_violations
+
+# In a rescaled form, sizes under this count as this, so that an optimum of zero can be certified.
+_FLOOR = 1e-3
+# A bound more than this many times the solution's size away says little, and counts as none.
+_FAR = 100.0
+# A cost this far under the others of its variable is rounding.
+_NEGLIGIBLE = 1e-12
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """How good a solution is. All three figures are relative, so they do not depend on the data's scale.
+
+    Attributes
+    ----------
+    primal_residual : the worst violation of a constraint, relative to the size of its terms.
+    dual_residual : the worst violation of stationarity that no nearby bound accounts for.
+    gap : a bound on how much lower the objective can go, relative to the objective.
+    tol : what each figure had to be within.
+    scope : "global", or "partial" for an alternation, where it says that no one block can improve.
+    """
+
+    primal_residual: float
+    dual_residual: float
+    gap: float
+    tol: float
+    scope: str = "global"
+
+    @property
+    def worst(self) -> float:
+        return float(np.max([self.primal_residual, self.dual_residual, self.gap]))
+
+    @property
+    def passed(self) -> bool:
+        return self.worst <= self.tol
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    x: np.ndarray
+    y: np.ndarray
+    reduced_cost: np.ndarray
+    certificate: Certificate
+
+
+@dataclass(frozen=True, eq=False)
+class Tangent:
+    """Where to touch the objective from below. Any choice gives a true bound, and a good one a tight bound.
+
+    `direction` is that of a norm's plane. If the quadratic part is ½‖Fx‖², it is touched at Fx = `image`:
+    after a conversion to a cone, the multipliers tell that far more precisely than x does.
+    """
+
+    direction: np.ndarray | None = None
+    F: sparse.csr_array | None = None
+    image: np.ndarray | None = None
+
+
+AT_THE_POINT = Tangent()
+
+
+def judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, tangent: Tangent = AT_THE_POINT) -> Judged:
+    """Certify x, within its bounds, and with exact zeros where an interior-point method left dust."""
+    y = y.copy()
+    inequalities = y[form.cones.zero : form.cones.zero + form.cones.nonneg]
+    np.maximum(inequalities, 0, out=inequalities)
+    plain = _judge(form, np.clip(x, form.lower, form.upper), y, tol, tangent)
+    if not plain.certificate.passed:
+        return plain
+    bound = np.where(plain.reduced_cost > 0, form.lower, form.upper)
+    distance = np.abs(plain.x - bound) / _sizes(form, plain.x)[form.column_groups]
+    pressure = np.abs(plain.reduced_cost) / max(np.abs(plain.reduced_cost).max(), _FLOOR)
+    dust = (distance > 0) & (distance < np.minimum(pressure, 1e-3))
+    if dust.any():
+        swept = _judge(form, np.where(dust, bound, plain.x), y, tol, tangent)
+        if swept.certificate.passed:
+            return swept
+    return plain
+
+
+def _sizes(form: Form, x: np.ndarray) -> np.ndarray:
+    return np.maximum(form.largest_by_variable(x), _FLOOR)
+
+
+def _cost_of_a_step(form: Form, movable: np.ndarray) -> float:
+    """The least over variables and terms. A dear entry that stays on its bound must not hide the cheap ones."""
+    costs = []
+    for share in form.shares_of_q:
+        dearest, in_play = form.largest_by_variable(share), form.largest_by_variable(share * movable)
+        costs.append(np.where(in_play > _NEGLIGIBLE * dearest, in_play, dearest))
+    every = np.concatenate(costs)
+    return float(every[every > 0].min(initial=1.0)) if every.any() else _FLOOR
+
+
+def _judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, tangent: Tangent) -> Judged:
+    cones, magnitudes = form.cones, abs(form.A.plain)
+    n_linear, lengths = cones.zero + cones.nonneg, curved_lengths(cones)
+    value, slope, shortfall = form.evaluate(x, tangent.direction)
+    if tangent.F is not None:
+        offset = tangent.image - tangent.F @ x
+        slope, shortfall = slope + tangent.F.T @ offset, shortfall + offset @ offset / 2
+    sizes, image, pull = _sizes(form, x), form.A @ x, form.A.adjoint(y)
+
+    slack = form.b - image
+    row_scale = np.max(
+        [np.abs(form.b), np.abs(image), magnitudes @ np.abs(x), (form.reach * sizes).max(1)], 0
+    )
+    row_scale = np.maximum(row_scale, _FLOOR)
+    violation = np.concatenate([np.abs(slack[: cones.zero]), -slack[cones.zero : n_linear]])
+    primal = np.max(violation / row_scale[:n_linear], initial=0.0)
+    gap = shortfall + np.abs(y[:n_linear] * slack[:n_linear]).sum()
+
+    # By convexity no feasible z is under value − gap + reduced_costᵀ(z − x). Take the worst z in the box.
+    reduced_cost = slope + pull
+    room = np.where(reduced_cost > 0, x - form.lower, form.upper - x)
+    size = sizes[form.column_groups]
+    open_ended = room > _FAR * size
+    gap += np.abs(reduced_cost) @ np.where(open_ended, size, room)
+    slope_scale = max(np.abs([form.q, slope - form.q, pull, magnitudes.T @ np.abs(y)]).max(), _FLOOR)
+    dual = np.max(np.abs(reduced_cost[open_ended]), initial=0.0) / slope_scale
+
+    if lengths.size:
+        starts = np.cumsum(lengths) - lengths
+        outside = curved_violations(cones, slack[n_linear:]) / np.maximum.reduceat(
+            row_scale[n_linear:], starts
+        )
+        primal = max(primal, outside.max())
+        dual = max(dual, curved_violations(cones, y[n_linear:], dual=True).max() / slope_scale)
+        gap += np.abs(np.add.reduceat(y[n_linear:] * slack[n_linear:], starts)).sum()
+
+    smallest_objective = _FLOOR * _cost_of_a_step(form, room > _FLOOR * size)
+    # A constant in the objective must not make the gap look small. If it cancels the rest, digits run out.
+    varying = min(abs(value), abs(value + form.expanded_constant))
+    gap /= max(min(varying, abs(value + form.constant)), _FLOOR * varying, smallest_objective)
+    return Judged(x, y, reduced_cost, Certificate(float(primal) + 0.0, float(dual), float(gap), tol))

@@ -1,0 +1,176 @@
+"""The native solver's view of a form: a QP with bounds and a few equalities, its matrix held by reference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from kreinopt.gram import LANDMARK_ADVICE, Semidefinite
+from kreinopt.solvers.compile import Form
+from kreinopt.solvers.native._loops import combine_rows, gather_block, substitute
+from kreinopt.validation import require_memory
+
+# Under this share of nonzeros, adding up rows beats a whole product.
+_SPARSE_SHARE = 0.4
+
+
+def _times_rows(v: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    used = np.flatnonzero(v)
+    return combine_rows(matrix, used, v[used]) if len(used) < _SPARSE_SHARE * len(v) else v @ matrix
+
+
+def _solve_definite(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+    # Not SciPy's: it has a BLAS of its own, and two pools of threads that take turns slow each other down.
+    sides = np.array(right.T, order="C")
+    substitute(np.linalg.cholesky(matrix.T), sides)
+    return sides.T
+
+
+class DenseHessian:
+    """Q = diag(s) M diag(s) on the first len(s) variables. A product is `drop(lift(v))`."""
+
+    def __init__(self, matrix: np.ndarray, scale: np.ndarray) -> None:
+        self.matrix, self.scale = matrix, scale
+        self.trace = float(matrix.diagonal() @ scale**2)
+
+    def lift(self, v: np.ndarray) -> np.ndarray:
+        return _times_rows(self.scale * v[: len(self.scale)], self.matrix)
+
+    def drop(self, lifted: np.ndarray) -> np.ndarray:
+        return self.scale * lifted
+
+    def inner(self, u: np.ndarray, u_lifted: np.ndarray, v_lifted: np.ndarray) -> float:
+        """uᵀQv."""
+        return float((self.scale * u[: len(self.scale)]) @ v_lifted)
+
+    def solve(self, rows: np.ndarray, ridge: np.ndarray, lifted: np.ndarray, more: np.ndarray) -> np.ndarray:
+        """(diag(ridge) + Q[rows, rows])⁻¹ [drop(lifted)[rows], more]."""
+        s = self.scale[rows]
+        block = gather_block(self.matrix, rows)
+        block.flat[:: len(rows) + 1] += ridge / s**2
+        return _solve_definite(block, np.column_stack([lifted[rows], more / s[:, None]])) / s[:, None]
+
+
+class FactoredHessian:
+    """Q = B Bᵀ with B = diag(s) V diag(root). The lifted form of v is Bᵀv."""
+
+    def __init__(self, matrix: Semidefinite, scale: np.ndarray) -> None:
+        vectors, weights = matrix.factored
+        self._vectors, self._root, self.scale = np.ascontiguousarray(vectors), np.sqrt(weights), scale
+        self.trace = float(matrix.diagonal @ scale**2)
+
+    def lift(self, v: np.ndarray) -> np.ndarray:
+        return self._root * _times_rows(self.scale * v[: len(self.scale)], self._vectors)
+
+    def drop(self, lifted: np.ndarray) -> np.ndarray:
+        return self.scale * (self._vectors @ (self._root * lifted))
+
+    def inner(self, u: np.ndarray, u_lifted: np.ndarray, v_lifted: np.ndarray) -> float:
+        return float(u_lifted @ v_lifted)
+
+    def solve(self, rows: np.ndarray, ridge: np.ndarray, lifted: np.ndarray, more: np.ndarray) -> np.ndarray:
+        # With W = diag(ridge)^(−½) B[rows], factorise the smaller of I + W Wᵀ and I + WᵀW.
+        spread = 1 / np.sqrt(ridge)[:, None]
+        W = self._vectors[rows]
+        W *= self.scale[rows, None] * spread
+        W *= self._root
+        if len(rows) <= W.shape[1]:
+            right = np.column_stack([W @ lifted, spread * more])
+            return spread * _solve_definite(W @ W.T + np.eye(len(rows)), right)
+        more = spread * more
+        solved = W @ _solve_definite(W.T @ W + np.eye(W.shape[1]), np.column_stack([lifted, -W.T @ more]))
+        solved[:, 1:] += more
+        return spread * solved
+
+
+@dataclass(frozen=True, eq=False)
+class BoxQP:
+    """min ½ xᵀ(Q + diag(d))x + qᵀx subject to Gx = h and lower ≤ x ≤ upper.
+
+    x is the form's variables in `order`, those of Q first, and then one slack for each inequality.
+    """
+
+    hessian: DenseHessian | FactoredHessian
+    d: np.ndarray
+    q: np.ndarray
+    G: np.ndarray
+    h: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    order: np.ndarray
+    row_norms: np.ndarray
+
+    @classmethod
+    def of(cls, form: Form) -> "BoxQP":
+        n, n_slacks = len(form.q), form.cones.nonneg
+        q, d = form.q.copy(), form.P.diagonal()
+        for term in form.quadratics:
+            if term.offset.any():
+                q += 2 * term.weight * term.argument.adjoint(term.matrix @ term.offset)
+        is_diagonal = form.P.nnz == np.count_nonzero(d)
+        hessian, columns = _hessian(form, None if is_diagonal else form.P)
+        order = np.concatenate([columns, np.setdiff1d(np.arange(n), columns, assume_unique=True)])
+        G = form.A.to_dense()[:, order]
+        norms = np.linalg.norm(G, axis=1)
+        norms[norms == 0] = 1.0
+
+        def padded(values: np.ndarray, filling: float) -> np.ndarray:
+            return np.append(values[order], np.full(n_slacks, filling))
+
+        return cls(
+            hessian=hessian,
+            d=padded(d if is_diagonal else np.zeros(n), 0.0),
+            q=padded(q, 0.0),
+            G=np.hstack([G / norms[:, None], np.eye(len(G))[:, form.cones.zero :]]),
+            h=form.b / norms,
+            lower=padded(form.lower, 0.0),
+            upper=padded(form.upper, np.inf),
+            order=order,
+            row_norms=norms,
+        )
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        """Qx + q, without the diagonal term."""
+        gradient = self.q.copy()
+        gradient[: len(self.hessian.scale)] += self.hessian.drop(self.hessian.lift(x))
+        return gradient
+
+    def from_form(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        n = len(self.order)
+        x = np.clip(x[self.order], self.lower[:n], self.upper[:n])
+        slacks = (self.h - self.G[:, :n] @ x) @ self.G[:, n:]
+        return np.append(x, np.maximum(slacks, 0)), y * self.row_norms
+
+    def to_form(self, x: np.ndarray, multipliers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        unordered = np.empty(len(self.order))
+        unordered[self.order] = x[: len(self.order)]
+        return unordered, multipliers / self.row_norms
+
+
+def _hessian(form: Form, P: sparse.csr_array | None) -> tuple[DenseHessian | FactoredHessian, np.ndarray]:
+    terms = form.quadratics
+    if P is None and len(terms) == 1 and (selection := terms[0].argument.selection()) is not None:
+        matrix, (columns, scale) = terms[0].matrix, selection
+        scale = scale * np.sqrt(2 * terms[0].weight)
+        return FactoredHessian(matrix, scale) if matrix.is_thin else DenseHessian(
+            matrix.dense, scale
+        ), columns
+
+    # Several terms, or a general argument: merge them into one matrix of our own.
+    used = [term.argument.used_columns() for term in terms] + ([] if P is None else [P.indices])
+    columns = np.unique(np.concatenate([np.zeros(0, int), *used]))
+    maps = [
+        np.sqrt(2 * t.weight)
+        * (t.argument.to_dense(columns) if t.argument.blocks else t.argument.plain[:, columns])
+        for t in terms
+    ]
+    ones = np.ones(len(columns))
+    if P is None and all(term.matrix.is_thin for term in terms):
+        factors = [E.T @ term.matrix.factor() for E, term in zip(maps, terms, strict=True)]
+        factor = np.hstack([np.zeros((len(columns), 0)), *factors])
+        return FactoredHessian(Semidefinite(factor, np.ones(factor.shape[1])), ones), columns
+    require_memory(4 * 8 * len(columns) ** 2, "Merging the quadratic terms", LANDMARK_ADVICE)
+    dense = np.zeros((len(columns), len(columns))) if P is None else P[columns][:, columns].toarray()
+    for E, term in zip(maps, terms, strict=True):
+        dense += E.T @ (E.T @ term.matrix.dense).T
+    return DenseHessian(dense, ones), columns

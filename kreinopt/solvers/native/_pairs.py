@@ -1,0 +1,102 @@
+"""The working-set method: SMO on a dense QP with bounds. It keeps one row exactly, and prices the others."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kreinopt.solvers.contract import Budget, Point
+from kreinopt.solvers.native._box_qp import BoxQP, DenseHessian
+from kreinopt.solvers.native._loops import pair_steps
+from kreinopt.solvers.native._penalties import Penalties
+
+# Past this many steps for each variable the problem is ill conditioned, and Newton's method is quicker.
+_STEPS_PER_VARIABLE = 40
+# So many priced rows double the cost of a step.
+_ROWS_PER_STEP = 4
+# Entries touched between looks at the clock: some hundredths of a second.
+_WORK_AT_ONCE = 20_000_000
+# Loose while the multipliers of the priced rows are still far off.
+_FIRST_TOLERANCE = 0.1
+# Stopping early moves those multipliers by up to so many tolerances.
+_NOISE = 10.0
+
+
+def iterates(qp: BoxQP, x: np.ndarray, multipliers: np.ndarray, budget: Budget) -> Iterator[Point]:
+    """Ever better points. The first evenly weighted row, if there is one, holds at each of them."""
+    if not isinstance(qp.hessian, DenseHessian):
+        return
+    n, n_form = len(x), len(qp.order)
+    sizes, is_unequal = np.abs(qp.G[:, :n_form]), qp.G[:, n_form:].sum(axis=1) > 0
+    even = np.flatnonzero(sizes.min(axis=1) > 1e-2 * sizes.max(axis=1))
+    row = even[0] if even.size else None
+
+    # With z = a∘x the row is Σz = h. A last variable takes up its slack, or anything if there is no row.
+    a, total, slack = np.ones(n_form), 0.0, (-np.inf, np.inf)
+    if row is not None:
+        unit = sizes[row].max()
+        a, total = qp.G[row, :n_form] / unit, qp.h[row] / unit
+        slack = (0.0, np.inf if is_unequal[row] else 0.0)
+    ends = np.sort([a * qp.lower[:n_form], a * qp.upper[:n_form]], axis=0)
+    lower, upper = np.append(ends[0], slack[0]), np.append(ends[1], slack[1])
+    z = _on_the_plane(np.append(a * x[:n_form], 0.0), lower, upper, total)
+    if z is None:
+        return
+    x = np.append(z[:-1] / a, np.zeros(n - n_form))
+    gradient = np.append((qp.gradient(x) + qp.d * x)[:n_form] / a, 0.0)
+    scale, ridge = qp.hessian.scale / a[: len(qp.hessian.scale)], np.append(qp.d[:n_form] / a**2, 0.0)
+
+    priced = np.arange(len(qp.h)) != row
+    rows = np.pad(qp.G[priced, :n_form] / a, [(0, 0), (0, 1)])
+    curvature = (qp.hessian.matrix.diagonal() @ scale**2 + ridge.sum()) / n_form
+    penalties = Penalties(rows, qp.h[priced], is_unequal[priced], curvature or 1.0, multipliers[priced])
+    gradient += penalties.multipliers @ rows
+    penalties.renew(z, gradient, np.inf)
+
+    aim = 10 * budget.remaining().tol
+    tolerance = max(aim, _FIRST_TOLERANCE) if priced.any() else aim
+    cost = 1 + priced.sum() / _ROWS_PER_STEP
+    steps_left = int(_STEPS_PER_VARIABLE * n / cost) + 1000
+    while True:
+        allowed = min(steps_left, budget.remaining().max_iter or steps_left, _WORK_AT_ONCE // n + 1)
+        terms = penalties.rows, penalties.rho, penalties.pressure, penalties.floor
+        steps, converged = pair_steps(
+            qp.hessian.matrix, scale, ridge, lower, upper, z, gradient, *terms, tolerance, allowed
+        )
+        budget.iterations += steps
+        steps_left -= steps
+        spent = not steps_left or penalties.is_stuck or budget.exhausted() is not None
+        if not (converged or spent):
+            continue
+        is_last = spent or tolerance < 1e-12
+        if is_last or (tolerance <= 2 * aim and penalties.are_met(z, aim / 10)):
+            multipliers = np.zeros(len(qp.h))
+            multipliers[priced] = penalties.multipliers
+            if row is not None and not lower[-1] < z[-1] < upper[-1]:
+                multipliers[row] = -_level(z, gradient, lower, upper) / unit
+            x = np.where(z[:-1] == ends[0], np.where(a > 0, qp.lower[:n_form], qp.upper[:n_form]), z[:-1] / a)
+            x = np.where(z[:-1] == ends[1], np.where(a > 0, qp.upper[:n_form], qp.lower[:n_form]), x)
+            yield qp.from_form(*qp.to_form(x, multipliers))
+        if is_last:
+            return
+        if penalties.renew(z, gradient, _NOISE * tolerance):
+            tolerance /= 10
+
+
+def _level(z: np.ndarray, gradient: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> float:
+    """The gradient of the free variables. With none, the middle of what the bounds allow."""
+    free = (z > lower) & (z < upper)
+    least, greatest = gradient[z < upper].min(initial=np.inf), gradient[z > lower].max(initial=-np.inf)
+    ends = [end for end in (least, greatest) if np.isfinite(end)]
+    return float(np.mean(gradient[free] if free.any() else ends or [0.0]))
+
+
+def _on_the_plane(z: np.ndarray, lower: np.ndarray, upper: np.ndarray, total: float) -> np.ndarray | None:
+    """Move as few variables as possible, from the last one back, until they sum to `total`."""
+    missing = total - z.sum()
+    if abs(missing) <= 1e-13 * np.abs(z).sum():
+        return z
+    room = np.minimum(upper - z if missing > 0 else z - lower, abs(missing))[::-1]
+    if room.sum() < abs(missing):
+        return None
+    moves = np.clip(abs(missing) - (np.cumsum(room) - room), 0, room)[::-1]
+    return np.clip(z + np.sign(missing) * moves, lower, upper)

@@ -1,0 +1,11 @@
+"""Sequences of convex problems."""
+
+from typing import TYPE_CHECKING
+
+from kreinopt.support import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.solvers.outer._alternation import alternate
+    from kreinopt.solvers.outer._sequence import declines, solve_in_sequence
+
+__getattr__, __dir__ = lazy_exports(__name__)

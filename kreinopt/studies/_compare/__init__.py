@@ -1,1 +1,0 @@
-"""Comparison of solvers: a grid of isolated, timed runs, their store and their report."""

@@ -1,0 +1,107 @@
+"""From rows to verdicts. A case is one problem at one tolerance."""
+
+import numpy as np
+import pandas as pd
+
+from kreinopt.studies.runner import Row
+
+SHIFT_SECONDS = 0.01
+
+# fmt: off
+COLUMNS = (
+    "formulation", "data", "n", "C", "solver", "tol", "repeat", "status", "reason",
+    "seconds", "compile_seconds", "solve_seconds", "decompose_seconds", "iterations", "peak_mb",
+    "primal_residual", "dual_residual", "gap", "scope", "objective", "objective_error",
+    "accuracy", "baseline", "agreement", "support", "caveat", "backend", "backend_status", "options",
+    "deadline", "memory_limit", "threads", "solver_version", "versions", "processor", "finished", "problem",
+)
+_FLOATS = (
+    "C", "compile_seconds", "solve_seconds", "decompose_seconds", "peak_mb", "primal_residual",
+    "dual_residual", "gap", "objective", "objective_error", "accuracy", "agreement", "memory_limit",
+)
+# fmt: on
+
+
+def frame_of(rows: list[Row]) -> pd.DataFrame:
+    references = _references(rows)
+    frame = pd.DataFrame(
+        [{**row, **_against(row, references.get(row["problem"]))} for row in rows], columns=COLUMNS
+    )
+    frame = frame.astype({**dict.fromkeys(_FLOATS, float), "iterations": "Int64", "support": "Int64"})
+    frame["seconds"] = frame.compile_seconds + frame.solve_seconds
+    return frame
+
+
+def _references(rows: list[Row]) -> dict[str, Row]:
+    """The lowest objective certified at the tightest tolerance. A looser one may be infeasible."""
+    certified = sorted(
+        (row for row in rows if row["status"] == "optimal"), key=lambda r: (r["tol"], r["objective"])
+    )
+    return {row["problem"]: row for row in reversed(certified)}
+
+
+def _against(row: Row, reference: Row | None) -> Row:
+    if reference is None or "objective" not in row:
+        return {}
+    ours, theirs = (np.frombuffer(r["predictions"], dtype="<u2") for r in (row, reference))
+    error = abs(row["objective"] - reference["objective"]) / (abs(reference["objective"]) or 1.0)
+    return {"objective_error": error, "agreement": np.count_nonzero(ours == theirs) / len(ours)}
+
+
+def cases_of(frame: pd.DataFrame) -> pd.DataFrame:
+    """A row for each case and solver. A case counts once every solver has tried it."""
+    marked = frame.assign(solved=frame.status == "optimal", declined=frame.status == "declined")
+    cases = marked.groupby(["problem", "tol", "solver"], sort=False, as_index=False).agg(
+        formulation=("formulation", "first"),
+        n=("n", "first"),
+        deadline=("deadline", "first"),
+        solved=("solved", "all"),
+        declined=("declined", "all"),
+        seconds=("seconds", "median"),
+    )
+    cases["charged"] = cases.seconds.where(cases.solved, cases.deadline).astype(float)
+    tried = cases.groupby(["problem", "tol"]).solver.transform("size")
+    return cases[tried == frame.solver.nunique()]
+
+
+def shifted_means(cases: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Each solver's shifted geometric mean time in each group. A case not solved costs the deadline."""
+    logs = cases.assign(seconds=np.log(cases.charged + SHIFT_SECONDS))
+    means = logs.groupby([*by, "solver"], sort=False, as_index=False).agg(
+        cases=("solved", "size"),
+        solved=("solved", "sum"),
+        declined=("declined", "sum"),
+        seconds=("seconds", "mean"),
+    )
+    means["seconds"] = np.exp(means.seconds.astype(float)) - SHIFT_SECONDS
+    means["ratio"] = means.seconds / means.groupby(by).seconds.transform("min")
+    return means
+
+
+def recommendations(cases: pd.DataFrame) -> pd.DataFrame:
+    """For each formulation, size and tolerance: the solver that certified most, and of those the quickest."""
+    by, rows = ["formulation", "n", "tol"], []
+    means = shifted_means(cases, by)
+    for place, group in means.groupby(by, sort=False):
+        row = {
+            **dict(zip(by, place, strict=True)),
+            "cases": group.cases.iloc[0],
+            "solved": group.solved.max(),
+        }
+        ranked = group[group.solved > 0].sort_values(["solved", "seconds"], ascending=[False, True])
+        for prefix, entry in zip(("", "next_"), ranked.itertuples(), strict=False):
+            row |= {prefix + name: getattr(entry, name) for name in ("solver", "seconds", "solved")}
+        rows.append(row)
+    columns = [*by, "solver", "seconds", "solved", "cases", "next_solver", "next_seconds", "next_solved"]
+    table = pd.DataFrame(rows, columns=columns).astype({"next_solved": "Int64"})
+    order = {name: index for index, name in enumerate(cases.formulation.unique())}
+    table = table.sort_values("n", kind="stable")
+    return table.sort_values(
+        "formulation", key=lambda names: names.map(order), kind="stable", ignore_index=True
+    )
+
+
+def profile_ratios(cases: pd.DataFrame) -> pd.Series:
+    """Each time over the best time for its case, and infinity where the case was not solved."""
+    seconds = cases.seconds.where(cases.solved)
+    return (seconds / seconds.groupby([cases.problem, cases.tol]).transform("min")).fillna(np.inf)

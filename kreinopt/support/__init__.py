@@ -1,0 +1,11 @@
+"""Plumbing that knows nothing of kernels: lazy names, atomic files, and other libraries' internals."""
+
+from typing import TYPE_CHECKING
+
+from kreinopt.support._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.support._atomic import atomic_write
+    from kreinopt.support._jit import compiled
+
+__getattr__, __dir__ = lazy_exports(__name__)
