@@ -18,7 +18,7 @@ from kreinopt.baselines import EasyMKL, SimpleMKL
 from kreinopt.errors import InputError
 from kreinopt.formulations import KreinDual
 from kreinopt.kernels import DoubleCenterer, View
-from tests.io.model_cases import CASES, CODES, NAMES, POINTS, N, distances, fitted, similarities, stack
+from tests.persistence.model_cases import CASES, CODES, NAMES, POINTS, N, distances, fitted, similarities, stack
 
 VERSION_1 = Path(__file__).parent / "models" / "v1"
 

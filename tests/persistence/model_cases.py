@@ -1,6 +1,6 @@
 """One small model of each kind, on synthetic data, with the samples to score.
 
-`python -m tests.io.model_cases FOLDER` writes the fixtures of a new format version. Those of a released
+`python -m tests.persistence.model_cases FOLDER` writes the fixtures of a new format version. Those of a released
 version are never written again.
 """
 

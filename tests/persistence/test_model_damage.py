@@ -12,7 +12,7 @@ import pytest
 from kreinopt import load, save
 from kreinopt.errors import InputError
 from kreinopt.persistence import _archive
-from tests.io.model_cases import fitted
+from tests.persistence.model_cases import fitted
 
 
 @pytest.fixture
