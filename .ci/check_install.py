@@ -1,8 +1,6 @@
-"""Run by .ci/install in a new environment, in an empty folder."""
+"""Uses a plain install, without extras. Run it with that environment's Python, in an empty folder."""
 
 import json
-import os
-import shutil
 import subprocess
 import sys
 from importlib.metadata import files
@@ -12,28 +10,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+
+def contents(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "__pycache__")
+    return {path.relative_to(folder) for path in paths}
+
+
 package = Path(find_spec("kreinopt").origin).parent
-assert package.is_relative_to(Path.cwd().resolve()), package
-assert (package / "py.typed").exists()
+assert package.is_relative_to(sys.prefix), package
+assert contents(package) == contents(Path(__file__).parents[1] / "kreinopt")
 assert find_spec("problems") is None
 tops = {file.parts[0] for file in files("kreinopt")}
 assert {top for top in tops if top != ".." and not top.endswith(".dist-info")} == {"kreinopt"}, tops
 
-# A file where each cache folder would go stops even root from writing there.
-for folder in {source.parent for source in package.rglob("*.py")}:
-    shutil.rmtree(folder / "__pycache__", ignore_errors=True)
-    (folder / "__pycache__").touch()
-Path("no-cache").touch()
-environment = {**os.environ, "XDG_CACHE_HOME": str(Path("no-cache").resolve())}
-environment.pop("NUMBA_CACHE_DIR", None)
-
 
 def kreinopt(*arguments):
     command = [Path(sys.executable).with_name("kreinopt"), *arguments]
-    return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
-
-print(kreinopt("demo"))
 
 # A spreadsheet's CSV files: semicolons, decimal commas, a byte-order mark, and names in another order.
 points = np.random.default_rng(0).normal(size=(50, 2)) + np.resize([2, -2], 50)[:, None]
@@ -46,6 +40,9 @@ pd.DataFrame({"name": names, "label": labels})[39::-1].to_csv("labels.csv", inde
 kreinopt("fit", "train.csv", "--labels", "labels.csv", "-o", "model.kreinopt")
 predictions = json.loads(kreinopt("predict", "model.kreinopt", "new.csv", "--json"))["predictions"]
 assert [(row["sample"], row["label"]) for row in predictions] == list(zip(names, labels, strict=True))[40:]
+
+# pip removes only what it installed and Python's own bytecode. Anything else would stay behind.
+assert [path for path in package.rglob("__pycache__/*") if path.suffix != ".pyc"] == []
 
 from kreinopt.errors import MissingExtraError  # noqa: E402
 from kreinopt.kernels import fingerprints_from_smiles  # noqa: E402

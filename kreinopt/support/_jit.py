@@ -1,18 +1,40 @@
 """The one way in which loops are compiled."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from numba import njit
+import numba
+from platformdirs import user_cache_path
+
+_IN_CHECKOUT = (Path(__file__).parents[2] / "pyproject.toml").exists()
+_config: Any = numba.config
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """numba's `njit`, without the GIL, and cached beside the package or else in the user's cache folder."""
+    """numba's `njit`, without the GIL, and cached on disk."""
 
     def decorate(function: Callable[..., Any]) -> Any:
+        users_choice = _config.CACHE_DIR
+        if not users_choice and not _IN_CHECKOUT:
+            _config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
         try:
-            return njit(**{"cache": True, "nogil": True, **options})(function)
-        except RuntimeError:  # numba refuses to cache where it can write to neither, as in a locked container
-            return njit(**{"nogil": True, **options})(function)
+            return numba.njit(**{"cache": True, "nogil": True, **options})(function)
+        except RuntimeError:  # numba refuses to cache where it can write nowhere, as in a locked container
+            return numba.njit(**{"nogil": True, **options})(function)
+        finally:
+            _config.CACHE_DIR = users_choice
 
     return decorate
+
+
+@cache
+def _cache_folder(package: Path) -> str:
+    """Outside site-packages, where pip would leave the cache behind as a folder that imports as kreinopt.
+
+    It is named by the sources, since numba would not notice an upgrade of a function in a neighbouring file.
+    """
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(package.glob("*.py"))))
+    return str(user_cache_path("kreinopt") / "compiled" / digest.hexdigest()[:16])
