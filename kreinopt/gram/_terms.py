@@ -4,11 +4,10 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.atom import Atom
 
 from kreinopt.errors import FormulationError
 from kreinopt.gram._operators import Semidefinite
+from kreinopt.support import AffAtom, Atom
 
 
 def _require_vector(x: cp.Expression, size: int, label: str) -> None:

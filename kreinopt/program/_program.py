@@ -8,11 +8,9 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.constraints.constraint import Constraint
 
 from kreinopt.errors import FormulationError
+from kreinopt.support import AddExpression, DivExpression, substituted
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +57,7 @@ class Program:
 
     objective: cp.Expression
     variables: Mapping[str, cp.Variable]
-    constraints: Mapping[str, Constraint] = field(default_factory=dict)
+    constraints: Mapping[str, cp.Constraint] = field(default_factory=dict)
     coef: Readout | None = None
     intercept: Readout = 0.0
     report: Mapping[str, Readout] = field(default_factory=dict)
@@ -74,7 +72,7 @@ class Program:
             )
         for what, named, kind in (
             ("variable", self.variables, cp.Expression),
-            ("constraint", self.constraints, Constraint),
+            ("constraint", self.constraints, cp.Constraint),
         ):
             if not isinstance(named, Mapping):
                 raise FormulationError(f"{what}s must be a dict from names to {what}s, not {_kind(named)}.")
@@ -82,7 +80,7 @@ class Program:
                 if not isinstance(value, kind):
                     raise FormulationError(f"{name!r} must be one cvxpy {what}, not {_kind(value)}.")
 
-    def subject_to(self, **constraints: Constraint) -> "Program":
+    def subject_to(self, **constraints: cp.Constraint) -> "Program":
         """Add named constraints."""
         for name in constraints.keys() & self.constraints.keys():
             raise FormulationError(
@@ -144,7 +142,7 @@ class Program:
             lines.append(f"{'' if index else 'subject to':12}{self._show(constraint)}   [{name}]")
         return "\n".join(lines)
 
-    def _show(self, part: cp.Expression | Constraint) -> str:
+    def _show(self, part: cp.Expression | cp.Constraint) -> str:
         """The part as text, with variables by name and arrays by shape."""
         stand_ins: dict[int, cp.Expression] = {
             id(variable): cp.Variable(variable.shape, name=name)
@@ -156,7 +154,7 @@ class Program:
             label = f"<{shape}>" if constant.shape else f"{constant.value:.6g}"
             stand_ins[id(constant)] = cp.Parameter(constant.shape, name=label)
         try:
-            text = str(stand_ins[id(part)] if id(part) in stand_ins else part.tree_copy(stand_ins))
+            text = str(substituted(part, stand_ins))
         except Exception:  # some atoms insist on real constants, or on their signs
             text = str(part)
         text = re.sub(r"Promote\(([^(),]*), \([\d, ]*\)\)", r"\1", text)
@@ -191,7 +189,7 @@ def _weight_in(expression: Any, term: cp.Expression) -> float:
         return 1.0
     if isinstance(expression, AddExpression):
         return sum(_weight_in(part, term) for part in expression.args)
-    if isinstance(expression, MulExpression | DivExpression):
+    if isinstance(expression, cp.MulExpression | DivExpression):
         is_division = isinstance(expression, DivExpression)
         inner, factor = expression.args[:: -1 if expression.args[0].is_constant() else 1]
         if factor.is_constant() and factor.is_scalar() and factor.value:

@@ -6,6 +6,20 @@ from kreinopt.support._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from kreinopt.support._atomic import atomic_write
+    from kreinopt.support._cvxpy import (
+        AddExpression,
+        AffAtom,
+        Atom,
+        ConeData,
+        ConeReader,
+        DivExpression,
+        Inequality,
+        Wrap,
+        indicator,
+        rebuilt,
+        set_value,
+        substituted,
+    )
     from kreinopt.support._jit import compiled
 
 __getattr__, __dir__ = lazy_exports(__name__)

@@ -1,16 +1,10 @@
 """From a statement to its `Form`, and from a solution of the form back to the statement's variables."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import cvxpy as cp
-import cvxpy.settings as keys
 import numpy as np
-from cvxpy.constraints import SOC, ExpCone, NonNeg, PowCone3D, SvecPSD, Zero
-from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
-from cvxpy.reductions.solvers.conic_solvers.scs_conif import SCS
 from scipy import sparse
 
 from kreinopt.errors import FormulationError, InfeasibleError
@@ -19,32 +13,7 @@ from kreinopt.solvers.compile._cones import Cones
 from kreinopt.solvers.compile._form import Bounds, Form, MatrixTerm, PowerTerm
 from kreinopt.solvers.compile._lifting import Lifted, Skeleton
 from kreinopt.solvers.compile._linear_map import DenseBlock, LinearMap
-
-
-class _Reader(ConicSolver):
-    """The end of cvxpy's chain of reductions. It hands over the data and solves nothing."""
-
-    SUPPORTED_CONSTRAINTS: Any = (Zero, NonNeg, SOC, SvecPSD, ExpCone, PowCone3D)
-    EXP_CONE_ORDER: Any = SCS.EXP_CONE_ORDER
-    PSD_TRIANGLE_KIND: Any = SCS.PSD_TRIANGLE_KIND
-    PSD_SQRT2_SCALING: Any = True
-    # cvxpy's propagation of bounds turns 0·inf into 0, and then a wrong answer into "optimal".
-    BOUNDED_VARIABLES = False
-
-    def name(self) -> str:
-        return "KREINOPT"
-
-    def supports_quad_obj(self) -> bool:
-        return True
-
-    def import_solver(self) -> None:
-        pass
-
-    def cite(self, data: Any) -> str:
-        return ""
-
-    def solve_via_data(self, *args: Any, **kwargs: Any) -> None:
-        raise NotImplementedError
+from kreinopt.support import ConeData, ConeReader, set_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,17 +36,13 @@ class _Arrays:
     weight_of: dict[Lifted, np.ndarray]
 
     @classmethod
-    def of(cls, data: dict[str, Any], constant: float, lifted: list[Lifted]) -> "_Arrays":
-        stuffed, dims = data[keys.PARAM_PROB], data[ConicSolver.DIMS]
-        A, b, q = sparse.csr_array(data[keys.A]), data[keys.B].copy(), data[keys.C]
+    def of(cls, data: ConeData, lifted: list[Lifted]) -> "_Arrays":
+        A, b, q, constant, ids = data.A, data.b, data.q, data.constant, data.constraint_of_row
         A.eliminate_zeros()
         if not (np.isfinite(A.data).all() and np.isfinite(q).all()) or np.isnan(b).any():
             raise FormulationError("The statement holds NaN or infinity among its coefficients.")
-        ids = np.repeat([c.id for c in stuffed.constraints], [c.size for c in stuffed.constraints])
         rows_of = {part: np.flatnonzero(ids == part.probe.id) for part in lifted}
-        columns_of = {
-            p: stuffed.var_id_to_col[p.placeholder.id] + np.arange(p.placeholder.size) for p in lifted
-        }
+        columns_of = {p: data.first_column[p.placeholder.id] + np.arange(p.placeholder.size) for p in lifted}
         columns = _others(len(q), columns_of.values())
 
         plain, linear, blocks = A[:, columns], q[columns], []
@@ -91,16 +56,16 @@ class _Arrays:
                 if e.any():
                     b -= left @ (part.matrix @ e)
                     constant += float(cost @ (part.matrix @ e))
-        P = sparse.csr_array(data.get(keys.P, (len(q), len(q))))[columns][:, columns]
+        P = data.P[columns][:, columns]
         P.eliminate_zeros()
-        starts = np.array(sorted(stuffed.var_id_to_col.values()))
+        starts = np.array(sorted(data.first_column.values()))
         return cls(
             P=P,
             q=linear,
             constant=constant,
             A=LinearMap(plain, tuple(blocks)),
             b=b,
-            cones=Cones(dims.zero, dims.nonneg, tuple(dims.soc), tuple(dims.psd), dims.exp, tuple(dims.p3d)),
+            cones=Cones(*data.cones),
             columns=columns,
             column_starts=np.searchsorted(columns, starts[np.isin(starts, columns)]),
             constraint_of_row=ids,
@@ -120,18 +85,16 @@ class Compiled:
     def __init__(self, program: Program, *, to_cones: bool) -> None:
         self._program = program
         self._skeleton = Skeleton(program, to_cones=to_cones)
-        self._reader = _Reader()  # cvxpy keys its cache on the instance
+        self._reader = ConeReader()
         self.kinds = {part.kind for part in self._skeleton.lifted}
 
     def form(self) -> Form:
         try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "You are solving a parameterized problem that is not DPP")
-                data, self._chain, self._inverse = self._skeleton.problem.get_problem_data(self._reader)
+            data = self._reader.read(self._skeleton.problem)
         except (cp.SolverError, cp.DCPError, ValueError) as error:
             raise FormulationError(f"cvxpy cannot compile the statement: {error}") from error
-        self._n_columns = len(data[keys.C])
-        self._arrays = arrays = _Arrays.of(data, float(self._inverse[-1][keys.OFFSET]), self._skeleton.lifted)
+        self._n_columns = len(data.q)
+        self._arrays = arrays = _Arrays.of(data, self._skeleton.lifted)
         self._rows = rows = _others(len(arrays.b), arrays.rows_of.values())
         self._bounds = bounds = Bounds.among(arrays.A.rows(rows), arrays.b[rows], arrays.cones_of(rows))
         self._refuse_crossed_bounds()
@@ -162,13 +125,11 @@ class Compiled:
         duals, primal = np.zeros(len(self._arrays.b)), np.zeros(self._n_columns)
         duals[self._rows] = self._bounds.multipliers(reduced_cost)
         duals[self._general], primal[self._arrays.columns] = y, x
-        equal, unequal = np.split(duals, [self._arrays.cones.zero])
-        raw = {"status": keys.OPTIMAL, "value": 0.0, "primal": primal, "eq_dual": equal, "ineq_dual": unequal}
-        self._skeleton.problem.unpack(self._chain.invert(raw, self._inverse))
+        self._reader.write_back(self._skeleton.problem, primal, *np.split(duals, [self._arrays.cones.zero]))
         for name, constraint in self._program.constraints.items():
             solved = self._skeleton.constraints[name]
             for target, source in zip(constraint.dual_variables, solved.dual_variables, strict=True):
-                target.save_value(source.value)
+                set_value(target, source.value)
 
     def _refuse_crossed_bounds(self) -> None:
         bounds = self._bounds

@@ -4,19 +4,11 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.wraps import Wrap
-from cvxpy.atoms.quad_form import QuadForm
-from cvxpy.constraints.constraint import Constraint
 
 from kreinopt.errors import FormulationError, InputError
 from kreinopt.gram import Gram, Quadratic, Semidefinite
 from kreinopt.program import Program
-
-
-def rebuilt(node: Any, args: list[Any]) -> Any:
-    """The node on new arguments, or itself if they are the old ones."""
-    return node if all(new is old for new, old in zip(args, node.args, strict=True)) else node.copy(args)
+from kreinopt.support import AddExpression, Wrap, rebuilt
 
 
 def checked(program: Program) -> Program:
@@ -44,7 +36,7 @@ def checked(program: Program) -> Program:
                 f"The constraint {name!r} is not convex by cvxpy's rules (DCP): {result._show(constraint)}. "
                 "Write convex <= concave, or affine == affine."
             )
-    parts: list[cp.Expression | Constraint] = [result.objective, *result.constraints.values()]
+    parts: list[cp.Expression | cp.Constraint] = [result.objective, *result.constraints.values()]
     variables = [variable for part in parts for variable in part.variables()]
     if not variables:
         raise FormulationError("The statement has no variable.")
@@ -57,7 +49,7 @@ def _with_checked_forms(node: Any, place: str) -> Any:
     if not node.args:
         return node
     node = rebuilt(node, [_with_checked_forms(arg, place) for arg in node.args])
-    if not isinstance(node, QuadForm):
+    if not isinstance(node, cp.QuadForm):
         return node
     x, matrix = node.args
     while isinstance(matrix, Wrap):

@@ -9,19 +9,11 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression, multiply
-from cvxpy.atoms.affine.cumsum import cumsum
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.atoms.quad_over_lin import quad_over_lin
-from cvxpy.constraints.constraint import Constraint
-from cvxpy.constraints.nonpos import Inequality
-from cvxpy.transforms import indicator
 
 from kreinopt.errors import FormulationError
 from kreinopt.gram import Norm, Product, Quadratic
 from kreinopt.program import Program
-from kreinopt.solvers.compile._convexity import rebuilt
+from kreinopt.support import AffAtom, DivExpression, Inequality, indicator, rebuilt
 
 _SMALLEST_LIFTED = 4096
 
@@ -30,7 +22,7 @@ _SMALLEST_LIFTED = 4096
 class Lifted:
     kind: str  # product, quadratic, norm, squares or quartics
     placeholder: cp.Variable
-    probe: Constraint
+    probe: cp.Constraint
     matrix: Any
 
 
@@ -48,7 +40,7 @@ class Skeleton:
         probes = [part.probe for part in self.lifted]
         self.problem = cp.Problem(cp.Minimize(objective), [*distinct.values(), *probes])
 
-    def _rewrite_constraint(self, constraint: Constraint) -> Constraint:
+    def _rewrite_constraint(self, constraint: cp.Constraint) -> cp.Constraint:
         args = [self._rewrite(arg, additive=False, affine=True) for arg in constraint.args]
         if isinstance(constraint, Inequality) and (budget := _number(args[1])):
             args[0] = _balanced(args[0], budget)
@@ -62,7 +54,7 @@ class Skeleton:
             return indicator([self._rewrite_constraint(c) for c in node.args])
         if node.is_constant():
             return _as_leaf(node) if _holds_own_atom(node) else node
-        if isinstance(node, Power) and node.p.value == 2 and isinstance(node.args[0], Norm):
+        if isinstance(node, cp.Power) and node.p.value == 2 and isinstance(node.args[0], Norm):
             norm = node.args[0]
             node = Quadratic(norm.args[0], norm.matrix, norm.symbol)
         if additive and (placeholder := self._lift_term(node)) is not None:
@@ -72,7 +64,7 @@ class Skeleton:
             image = Product(node.args[0], factor.T if factor.size else np.zeros((1, len(factor))), "F")
             node = cp.norm(image) if isinstance(node, Norm) else cp.sum_squares(image)
         # cvxpy writes a running sum as equalities, so a term under one would have no cost to read off.
-        additive = additive and not isinstance(node, cumsum)
+        additive = additive and not isinstance(node, cp.cumsum)
         linear = isinstance(node, AffAtom)
         n_lifted = len(self.lifted)
         args = [self._rewrite(a, additive=additive and linear, affine=affine and linear) for a in node.args]
@@ -93,13 +85,13 @@ class Skeleton:
             if is_norm and self._to_cones:
                 return None
             return self._lift("norm" if is_norm else "quadratic", self._argument(node), (), node.matrix)
-        if isinstance(node, quad_over_lin) and node.is_scalar() and node.args[1].is_constant():
+        if isinstance(node, cp.quad_over_lin) and node.is_scalar() and node.args[1].is_constant():
             if not np.asarray(node.args[1].value) > 0:
                 raise FormulationError(f"quad_over_lin is not convex with the divisor {node.args[1].value}.")
             divisor = self._rewrite(node.args[1], additive=False, affine=False)
             squares = self._lift("squares", self._argument(node), (node.args[0].size,))
             return cp.reshape(cp.sum(squares) / divisor, node.shape, order="F")
-        if isinstance(node, Power) and (node.p.value == 2 or (node.p.value == 4 and not self._to_cones)):
+        if isinstance(node, cp.Power) and (node.p.value == 2 or (node.p.value == 4 and not self._to_cones)):
             return self._lift(
                 "squares" if node.p.value == 2 else "quartics", self._argument(node), node.shape
             )
@@ -122,12 +114,12 @@ def _balanced(node: Any, budget: float) -> cp.Expression:
 
     cvxpy writes ‖x‖² ≤ t as ‖(1 − t, 2x)‖ ≤ 1 + t, in which a t far from 1 is lost to rounding.
     """
-    if isinstance(node, quad_over_lin) and node.is_scalar() and (divisor := _number(node.args[1])):
+    if isinstance(node, cp.quad_over_lin) and node.is_scalar() and (divisor := _number(node.args[1])):
         radius = np.sqrt(budget * divisor)
         return node.copy([node.args[0], cp.Constant(radius)]) * (radius / divisor)
     if isinstance(node, DivExpression) and (divisor := _number(node.args[1])):
         return rebuilt(node, [_balanced(node.args[0], budget * divisor), node.args[1]])
-    if isinstance(node, multiply):
+    if isinstance(node, cp.multiply):
         for term, other in (node.args, node.args[::-1]):
             if factor := _number(other):
                 return _balanced(term, budget / factor) * other
@@ -154,7 +146,7 @@ def _holds_own_atom(node: Any) -> bool:
 
 def _dense_product(node: Any, args: list[Any]) -> tuple[np.ndarray, cp.Expression] | None:
     """The matrix and the vector, if the node is a large dense constant times an affine vector."""
-    if type(node) is not MulExpression:
+    if type(node) is not cp.MulExpression:
         return None
     for matrix, vector in (args, args[::-1]):
         is_large = isinstance(matrix, cp.Constant) and matrix.ndim == 2 and matrix.size >= _SMALLEST_LIFTED

@@ -9,6 +9,7 @@ from kreinopt.program import Alternation, Program
 from kreinopt.solvers._convex import ConvexSolver
 from kreinopt.solvers._solution import Solution
 from kreinopt.solvers.contract import Backend, Budget, Certificate, Point, Settings, Status
+from kreinopt.support import set_value
 
 MOST_ROUNDS = 300
 # Steps are solved this much better than the whole must be, so that their error is not taken for progress.
@@ -104,7 +105,7 @@ def _require_same_objective(
     if not program.variables.keys() <= state.keys():
         return
     for name, variable in program.variables.items():
-        variable.save_value(state[name])
+        set_value(variable, state[name])
     stated = program.objective.value
     if stated is not None and not np.isclose(stated, current, rtol=1e-6, atol=0.0):
         raise FormulationError(

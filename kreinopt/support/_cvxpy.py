@@ -1,0 +1,100 @@
+"""All that kreinopt uses of cvxpy beyond its public names. Read this file when raising the cap on its version."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import cvxpy as cp
+import cvxpy.settings as keys
+import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression  # noqa: F401
+from cvxpy.atoms.affine.affine_atom import AffAtom  # noqa: F401
+from cvxpy.atoms.affine.binary_operators import DivExpression  # noqa: F401
+from cvxpy.atoms.affine.wraps import Wrap  # noqa: F401
+from cvxpy.atoms.atom import Atom  # noqa: F401
+from cvxpy.constraints import SvecPSD
+from cvxpy.constraints.nonpos import Inequality  # noqa: F401
+from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
+from cvxpy.reductions.solvers.conic_solvers.scs_conif import SCS
+from cvxpy.transforms import indicator  # noqa: F401
+from scipy import sparse
+
+
+def rebuilt(node: Any, args: list[Any]) -> Any:
+    """The node on new arguments, or itself if they are the old ones."""
+    return node if all(new is old for new, old in zip(args, node.args, strict=True)) else node.copy(args)
+
+
+def substituted(node: Any, stand_ins: dict[int, cp.Expression]) -> Any:
+    """A copy in which each leaf whose `id` is a key is replaced."""
+    return stand_ins[id(node)] if id(node) in stand_ins else node.tree_copy(stand_ins)
+
+
+def set_value(variable: cp.Variable, value: Any) -> None:
+    """Without cvxpy's check of its sign, which a solver's answer meets only to a tolerance."""
+    variable.save_value(value)
+
+
+@dataclass(frozen=True, eq=False)
+class ConeData:
+    """cvxpy's min ½ xᵀPx + qᵀx + constant, Ax + s = b. Variables and constraints are known by their ids."""
+
+    P: sparse.csr_array
+    q: np.ndarray
+    constant: float
+    A: sparse.csr_array
+    b: np.ndarray
+    cones: tuple[Any, ...]  # zero, nonneg, soc, psd, exp, power
+    constraint_of_row: np.ndarray
+    first_column: dict[int, int]
+
+
+class ConeReader(ConicSolver):
+    """The end of cvxpy's chain of reductions. It hands over the data and solves nothing.
+
+    Keep one for each problem: cvxpy keys its cache on the instance.
+    """
+
+    SUPPORTED_CONSTRAINTS: Any = (cp.Zero, cp.NonNeg, cp.SOC, SvecPSD, cp.ExpCone, cp.PowCone3D)
+    EXP_CONE_ORDER: Any = SCS.EXP_CONE_ORDER
+    PSD_TRIANGLE_KIND: Any = SCS.PSD_TRIANGLE_KIND
+    PSD_SQRT2_SCALING: Any = True
+    # cvxpy's propagation of bounds turns 0·inf into 0, and then a wrong answer into "optimal".
+    BOUNDED_VARIABLES = False
+
+    def read(self, problem: cp.Problem) -> ConeData:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "You are solving a parameterized problem that is not DPP")
+            data, self._chain, self._inverse = problem.get_problem_data(self)
+        stuffed, dims, q = data[keys.PARAM_PROB], data[self.DIMS], data[keys.C]
+        rows = stuffed.constraints
+        return ConeData(
+            P=sparse.csr_array(data.get(keys.P, (len(q), len(q)))),
+            q=q,
+            constant=float(self._inverse[-1][keys.OFFSET]),
+            A=sparse.csr_array(data[keys.A]),
+            b=data[keys.B].copy(),
+            cones=(dims.zero, dims.nonneg, tuple(dims.soc), tuple(dims.psd), dims.exp, tuple(dims.p3d)),
+            constraint_of_row=np.repeat([c.id for c in rows], [c.size for c in rows]),
+            first_column=stuffed.var_id_to_col,
+        )
+
+    def write_back(self, problem: cp.Problem, x: np.ndarray, equal: np.ndarray, unequal: np.ndarray) -> None:
+        """Give the problem that was last read this point, and these multipliers of its rows."""
+        raw = {"status": keys.OPTIMAL, "value": 0.0, "primal": x, "eq_dual": equal, "ineq_dual": unequal}
+        problem.unpack(self._chain.invert(raw, self._inverse))
+
+    def name(self) -> str:
+        return "KREINOPT"
+
+    def supports_quad_obj(self) -> bool:
+        return True
+
+    def import_solver(self) -> None:
+        pass
+
+    def cite(self, data: Any) -> str:
+        return ""
+
+    def solve_via_data(self, *args: Any, **kwargs: Any) -> None:
+        raise NotImplementedError
