@@ -1,36 +1,155 @@
-"""The errors and warnings that kreinopt raises on purpose."""
+"""The errors and warnings that kreinopt raises on purpose, and the parts of their messages.
+
+No code reads a message. What happened is in an error's class and fields. What depends on the reader, such as
+the name of a row or of an option, is a part of its `Text`.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal, NamedTuple, Self
 
 __all__ = [
     "ConvergenceWarning",
     "DataWarning",
+    "DeclinedError",
     "FormulationError",
     "InfeasibleError",
     "InputError",
     "KreinoptError",
     "KreinoptWarning",
+    "MemoryLimitError",
     "MissingExtraError",
+    "NotConvexError",
     "SolverError",
+    "UnboundedError",
 ]
+
+
+Axis = Literal["row", "column", "sample", "matrix"]
+
+
+class _Place(NamedTuple):
+    axis: Axis
+    position: int
+
+
+class _Advice(NamedTuple):
+    python: str
+    command_line: str
+
+
+class Text(str):
+    """A message as Python users read it, which remembers its parts. `+` keeps them; an f-string does not."""
+
+    parts: tuple[str | _Place | _Advice, ...]
+
+    def __new__(cls, *parts: str | _Place | _Advice) -> Self:
+        flat = tuple(piece for part in parts for piece in getattr(part, "parts", [part]))
+        text = super().__new__(cls, "".join(_worded(part, command_line=False) for part in flat))
+        text.parts = flat
+        return text
+
+    def __add__(self, other: str) -> "Text":
+        return Text(self, other)
+
+    def __radd__(self, other: str) -> "Text":
+        return Text(other, self)
+
+    def for_command_line(self) -> str:
+        return "".join(_worded(part, command_line=True) for part in self.parts)
+
+    def named(self, **names: Sequence[str] | None) -> "Text":
+        """With names in place of positions, on the axes that have them."""
+        return Text(
+            *(
+                repr(known[part.position])
+                if isinstance(part, _Place) and (known := names.get(part.axis))
+                else part
+                for part in self.parts
+            )
+        )
+
+
+def _worded(part: str | _Place | _Advice, *, command_line: bool) -> str:
+    if isinstance(part, _Place):
+        return str(part.position + command_line)
+    return part[command_line] if isinstance(part, _Advice) else part
+
+
+def at(axis: Axis, position: int) -> Text:
+    """A position: counted from 0 in Python and from 1 at the command line, unless `about` has its name."""
+    return Text(_Place(axis, int(position)))
+
+
+def either(python: str, command_line: str) -> Text:
+    """Advice in the words of whoever reads it."""
+    return Text(_Advice(python, command_line))
+
+
+def option(name: str, prefix: str = "") -> Text:
+    """An argument that is also a flag, as max_iter is --max-iter. Only the argument gets the prefix."""
+    return either(prefix + name, "--" + name.replace("_", "-"))
+
+
+def stack_matrix(position: int) -> Text:
+    return "Matrix " + at("matrix", position) + " of the stack"
+
+
+NO_DIAGONAL = "For similarities that were saved without their diagonal, give its value with --diagonal."
+DISTANCE_ADVICE = either(
+    "kreinopt.kernels.DoubleCenterer turns distances into similarities.",
+    f"--dissimilarity turns distances into similarities. {NO_DIAGONAL}",
+)
+
+
+def text_of(error: BaseException) -> Text:
+    """The message of any error or warning, with its parts if it has them."""
+    return error.args[0] if error.args and isinstance(error.args[0], Text) else Text(str(error))
 
 
 class KreinoptError(Exception):
     """Base of every error whose message is meant for the user."""
+
+    @property
+    def places(self) -> dict[Axis, int]:
+        """The first "row", "column", "sample" and "matrix" that the message gives by position, from 0."""
+        return dict(part for part in reversed(text_of(self).parts) if isinstance(part, _Place))
 
 
 class InputError(KreinoptError, ValueError):
     """Data, a file or a parameter cannot be used. The message names the cause and the place."""
 
 
+class MemoryLimitError(InputError):
+    """The work would take more memory than is available."""
+
+
 class FormulationError(KreinoptError, ValueError):
     """A statement is malformed or not convex."""
+
+
+class NotConvexError(FormulationError):
+    """A statement is well formed, but not convex."""
 
 
 class InfeasibleError(FormulationError):
     """A statement has no feasible point, or no finite optimum."""
 
 
+class UnboundedError(InfeasibleError):
+    """A statement's objective falls without limit."""
+
+
 class SolverError(KreinoptError, RuntimeError):
     """A solver declined the statement or returned no usable point."""
+
+
+class DeclinedError(SolverError):
+    """A solver that was named does not take the statement, for this `reason`."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 class MissingExtraError(KreinoptError, ImportError):
@@ -45,7 +164,11 @@ class MissingExtraError(KreinoptError, ImportError):
 
 
 class KreinoptWarning(UserWarning):
-    """Base of every warning."""
+    """Base of every warning. Those that recur for each fold or class, with other figures, share a `topic`."""
+
+    def __init__(self, message: str = "", topic: str | None = None) -> None:
+        super().__init__(message)
+        self.topic = topic
 
 
 class ConvergenceWarning(KreinoptWarning):
@@ -54,3 +177,14 @@ class ConvergenceWarning(KreinoptWarning):
 
 class DataWarning(KreinoptWarning):
     """The input was used, but it is probably not what was meant."""
+
+
+@contextmanager
+def about(subject: str = "", **names: Sequence[str] | None) -> Iterator[None]:
+    """Say what an error is about, and give the names along `row`, `column` or `sample`. Its class stays."""
+    try:
+        yield
+    except KreinoptError as error:
+        if not isinstance(error, MissingExtraError):
+            error.args = ((subject and subject + ": ") + text_of(error).named(**names),)
+        raise

@@ -13,10 +13,10 @@ from kreinopt.cli._evaluate import evaluate
 from kreinopt.cli._fit import fit
 from kreinopt.cli._inspect import inspect
 from kreinopt.cli._kernel import kernel
-from kreinopt.cli._messages import brief_warnings, in_flags
 from kreinopt.cli._options import with_option_groups
+from kreinopt.cli._output import brief_warnings
 from kreinopt.cli._predict import predict
-from kreinopt.errors import KreinoptError
+from kreinopt.errors import KreinoptError, text_of
 
 # Plain help, because rich takes longer to load than all the rest.
 app = typer.Typer(
@@ -64,5 +64,5 @@ def main(argv: Sequence[str] | None = None) -> None:
         with brief_warnings():
             app(argv, prog_name="kreinopt")
     except (KreinoptError, OSError, MemoryError) as error:
-        print(f"Error: {in_flags(str(error)) or 'out of memory'}", file=sys.stderr)
+        print(f"Error: {text_of(error).for_command_line() or 'out of memory'}", file=sys.stderr)
         sys.exit(1)

@@ -9,19 +9,16 @@ from typing import Any
 import numpy as np
 
 from kreinopt.cli._datasets import compared_by
-from kreinopt.cli._messages import NO_DIAGONAL
 from kreinopt.cli._output import Progress
-from kreinopt.errors import DataWarning
+from kreinopt.errors import NO_DIAGONAL, DataWarning, about
 from kreinopt.gram import Gram, looks_like_distances
 from kreinopt.io import Dataset, listing
-from kreinopt.kernels import matrices, naming, spectrum_report, symmetrized
+from kreinopt.kernels import matrices, spectrum_report, symmetrized
 from kreinopt.model_selection import (
     DEFAULT_FOLDS,
     KernelSettings,
     asymmetry,
     centerer,
-    naming_entries,
-    naming_graphs,
     plain_kernel,
 )
 
@@ -51,14 +48,14 @@ def findings(
         }
     if dataset.kind in ("graphs", "meshes"):
         progress("Similarities", 0, 1)
-        with naming_graphs(dataset):
+        with about(sample=dataset.names):
             named = [(f"K_{settings.kind}", plain_kernel(dataset, settings).fit_transform(dataset.data))]
     else:
         named = list(zip(dataset.views, matrices(dataset.data), strict=True))
     spectra = {}
     for done, (name, matrix) in enumerate(named):
         progress(f"Spectrum of {name}", done, len(named))
-        with naming(name), naming_entries(dataset.names, dataset.names):
+        with about(name, row=dataset.names, column=dataset.names):
             found, spectra[name] = _of_matrix(matrix, dataset, settings)
         report["matrices"].append({"name": name, **found})
     report["advice"] = [*_on_matrices(report["matrices"], settings), *_on_classes(counts)]

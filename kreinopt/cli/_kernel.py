@@ -17,7 +17,7 @@ from kreinopt.cli._options import (
 )
 from kreinopt.cli._output import settings_text, working
 from kreinopt.cli._targets import require_target
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, about
 
 
 def kernel(
@@ -57,7 +57,7 @@ def kernel(
         summary,
     )
     from kreinopt.io import MATRIX_FORMATS, load_prediction, load_training, write_matrix
-    from kreinopt.model_selection import naming_graphs, plain_kernel
+    from kreinopt.model_selection import plain_kernel
 
     require_target(output, MATRIX_FORMATS, [*inputs, labels])
     settings = one_kernel(MatrixOptions(), kernels)
@@ -76,13 +76,13 @@ def kernel(
         columns = prepared(columns, settings, caching, progress)
         progress("Similarities", 0, 1)
         transformer = plain_kernel(columns, settings)
-        with naming_graphs(columns):
+        with about(sample=columns.names):
             if rows is None:
                 rows, K = columns, transformer.fit_transform(columns.data)
             else:
                 transformer.fit(columns.data)
         if against:
-            with naming_graphs(rows):
+            with about(sample=rows.names):
                 K = transformer.transform(rows.data)
     write_matrix(output, K, names=rows.names, column_names=columns.names, labels=rows.labels)
 

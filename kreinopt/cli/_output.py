@@ -3,9 +3,12 @@
 import json
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
+
+from kreinopt.errors import text_of
 
 Progress = Callable[[str, int, int], None]
 
@@ -48,6 +51,28 @@ def settings_text(params: Mapping[str, Any]) -> str:
 
 def note(text: str) -> None:
     print(text, file=sys.stderr)
+
+
+@contextmanager
+def brief_warnings() -> Iterator[None]:
+    """Show each warning once. Of those that a fit gives anew for every fold and class, show the first."""
+    seen: set[str] = set()
+    topics: set[str] = set()
+
+    def show(message: Any, *_: Any, **__: Any) -> None:
+        topic = getattr(message, "topic", None) or str(message)
+        if topic not in topics:
+            note(f"Warning: {text_of(message).for_command_line()}")
+        seen.add(str(message))
+        topics.add(topic)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        try:
+            yield
+        finally:
+            if len(seen) > len(topics):
+                note(f"Warning: {len(seen) - len(topics)} more like the above, for other folds or classes.")
 
 
 @contextmanager

@@ -11,14 +11,12 @@ import numpy as np
 from kreinopt.cli._datasets import cache_folder, read_options
 from kreinopt.cli._options import CacheOptions, FileOptions
 from kreinopt.cli._output import Progress
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import DataWarning, InputError, about
 from kreinopt.estimators import Precomputed, labels_of
 from kreinopt.io import MAX_BYTES, Dataset, Kind, ReadOptions, listing, load, load_prediction
-from kreinopt.kernels import DoubleCenterer, KernelNormalizer, matrices, naming
+from kreinopt.kernels import DoubleCenterer, KernelNormalizer, matrices
 from kreinopt.model_selection import (
     DEGREE,
-    naming_entries,
-    naming_graphs,
     scores_of,
     with_degrees,
     with_reeb_graphs,
@@ -57,13 +55,8 @@ def predictions(
             f"{path}: this model takes features or views, so it predicts in Python: kreinopt.io.load."
         )
 
-    try:
-        with naming(", ".join(dataset.views)), naming_graphs(dataset), naming_entries(dataset.names, columns):
-            values, classes = model.decision_function(dataset.data), model.classes_
-    except InputError as error:
-        # That advice is for fitting.
-        advice = "If negative values are meant, use square=False."
-        raise InputError(str(error).replace(advice, "The model was fitted on distances.")) from error
+    with about(", ".join(dataset.views), sample=dataset.names, row=dataset.names, column=columns):
+        values, classes = model.decision_function(dataset.data), model.classes_
     _warn_of_range(dataset, known)
     predicted = labels_of(values, classes)
     by_class = np.column_stack([-values, values]) if values.ndim == 1 else values
@@ -126,21 +119,11 @@ def _test_matrices(
     shape = model.coef_.shape[1:] if hasattr(model, "coef_") else model.self_similarities_.shape
     n_views = shape[1] if len(shape) > 1 else 1
     needs = f"The model was fitted on {n_views} matrices" + (f" ({listing(trained)})" if trained else "")
-    try:
-        dataset = load_prediction(
-            inputs,
-            kind="stack" if n_views > 1 else "matrix",
-            columns=columns or shape[0],
-            labels=labels,
-            options=options,
-        )
-    except InputError as error:
-        if "fitted on a stack, but this is a matrix" not in str(error):
-            raise
-        raise InputError(f"{needs}, and one is given.") from error
+    kind: Kind = "stack" if n_views > 1 else "matrix"
+    dataset = load_prediction(inputs, kind=kind, columns=columns or shape[0], labels=labels, options=options)
     given = [Path(view).name for view in dataset.views]
     if len(given) != n_views:
-        raise InputError(f"{needs}, and {len(given)} are given.")
+        raise InputError(f"{needs}, and {len(given)} {'are' if given[1:] else 'is'} given.")
     if given != trained and sorted(given) == sorted(set(trained)):
         return replace(dataset, data=dataset.data[:, :, [given.index(name) for name in trained]])
     return dataset

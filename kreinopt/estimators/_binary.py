@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from kreinopt.errors import FormulationError, SolverError
+from kreinopt.errors import FormulationError, SolverError, text_of
 from kreinopt.estimators._training import Training
 from kreinopt.formulations import Formulation
 from kreinopt.program import Program, Task
@@ -56,7 +56,7 @@ def _fit_at(place: str, fit: FitOne, *arguments: Any) -> BinaryFit:
     try:
         return fit(*arguments)
     except (FormulationError, SolverError) as error:
-        error.args = (f"{place}{error}",)
+        error.args = (place + text_of(error),)
         raise
 
 

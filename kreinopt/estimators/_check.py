@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kreinopt.errors import FormulationError, InputError, SolverError
+from kreinopt.errors import FormulationError, InputError, NotConvexError, SolverError
 from kreinopt.estimators._binary import fit_one
 from kreinopt.estimators._kernel_classifier import KernelClassifier
 from kreinopt.estimators._remarks import remarks_on_scores
@@ -149,12 +149,12 @@ def check_formulation(
             report = replace(report, statement="\n\nin turn with\n\n".join(shown))
             steps.append(ConvexSolver(program))
     except (FormulationError, SolverError) as error:
-        return replace(report, convex=False if "not convex" in str(error) else None, fault=str(error))
+        return replace(report, convex=False if isinstance(error, NotConvexError) else None, fault=str(error))
     try:
         fit = fit_one(formulation, task(), None, settings)
         training.spread(fit.coef)
     except (FormulationError, SolverError) as error:
-        return replace(report, convex="not convex" not in str(error), fault=str(error))
+        return replace(report, convex=not isinstance(error, NotConvexError), fault=str(error))
 
     fits, declined, failed = {}, {}, {}
     for backend in backends:

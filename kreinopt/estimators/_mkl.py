@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from kreinopt.errors import DataWarning
+from kreinopt.errors import DataWarning, Text, at, either
 from kreinopt.estimators._base import StatementClassifier
 from kreinopt.estimators._mkl_weights import fit_by_relaxations, fit_weights_then_svm
 from kreinopt.estimators._similarity import Similarity
@@ -58,16 +58,23 @@ class WeightedKernels(StatementClassifier):
         if self.spectrum is None and kernels.indefinite:
             warnings.warn(
                 f"{type(self).__name__} needs positive semi-definite input, and "
-                f"{self._culprits(kernels.indefinite)}, so negative eigenvalues were set to zero. Pass "
-                'spectrum="clip" to accept that, or "flip", "shift" or "square", or use ASKFClassifier.',
+                + self._culprits(kernels.indefinite)
+                + ", so negative eigenvalues were set to zero. "
+                + either('Pass spectrum="clip"', "Give --set spectrum=clip")
+                + ' to accept that, or "flip", "shift" or "square", or use '
+                + either("ASKFClassifier.", "--method askf."),
                 DataWarning,
                 stacklevel=5,
             )
         return training
 
     def _culprits(self, indefinite: tuple[int, ...]) -> str:
-        listed = ", ".join(map(str, indefinite))
-        return f"matrices {listed} are indefinite" if indefinite[1:] else f"matrix {listed} is indefinite"
+        listed = Text(at("matrix", indefinite[0]), *(", " + at("matrix", m) for m in indefinite[1:]))
+        return (
+            "matrices " + listed + " are indefinite"
+            if indefinite[1:]
+            else "matrix " + listed + " is indefinite"
+        )
 
 
 class AverageMKL(WeightedKernels):

@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import DISTANCE_ADVICE, DataWarning, InputError, stack_matrix
 from kreinopt.estimators._base import labels_of
 from kreinopt.estimators._targets import Targets
 from kreinopt.estimators._training import _require_as_many
@@ -49,8 +49,9 @@ class NearestNeighbour(ClassifierMixin, BaseEstimator):
         for m in range(stack.shape[2]):
             if looks_like_distances(stack[:, :, m]):
                 warnings.warn(
-                    f"Matrix {m} of the stack looks like distances, so the farthest sample would vote. "
-                    "kreinopt.kernels.DoubleCenterer turns distances into similarities.",
+                    stack_matrix(m)
+                    + " looks like distances, so the farthest sample would vote. "
+                    + DISTANCE_ADVICE,
                     DataWarning,
                     stacklevel=2,
                 )

@@ -8,7 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.stats import rankdata
 
-from kreinopt.errors import ConvergenceWarning, DataWarning, InfeasibleError, InputError
+from kreinopt.errors import ConvergenceWarning, DataWarning, InfeasibleError, InputError, option
 from kreinopt.estimators._base import StatementClassifier, check_formulation_input, scores_of
 from kreinopt.estimators._binary import BinaryFit
 from kreinopt.estimators._folds import Folds
@@ -57,11 +57,10 @@ class Search(StatementClassifier):
             for train, test in folds.split(self.cv, groups)
         )
         if uncertified := sum(outcome[1] for outcome in outcomes):
+            limits = option("max_iter") + " or " + option("time_limit") + ", loosen " + option("tol")
+            message = f"{uncertified} solves of the search were not certified. Raise " + limits
             warnings.warn(
-                f"{uncertified} solves of the search were not certified. Raise max_iter or time_limit, "
-                "loosen tol, or leave out the largest C.",
-                ConvergenceWarning,
-                stacklevel=3,
+                ConvergenceWarning(message + ", or leave out the largest C.", "search"), stacklevel=3
             )
         _report_infeasible([params for params, _ in candidates], [outcome[2] for outcome in outcomes])
         scores = np.array([outcome[0] for outcome in outcomes])
@@ -145,7 +144,7 @@ def _report_infeasible(tried: list[dict[str, Any]], by_fold: list[dict[int, str]
     if len(failed) == len(tried):
         raise InfeasibleError(f"No setting of the search can be solved on every fold. {first}")
     message = f"The search left out {len(failed)} of {len(tried)} settings, which have no optimum. {first}"
-    warnings.warn(message, DataWarning, stacklevel=4)
+    warnings.warn(DataWarning(message, topic="infeasible settings"), stacklevel=4)
 
 
 def as_values(name: str, values: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from kreinopt.errors import DataWarning, FormulationError, InputError
+from kreinopt.errors import DISTANCE_ADVICE, DataWarning, FormulationError, InputError, stack_matrix
 from kreinopt.estimators._similarity import Precomputed, Similarity, count, take
 from kreinopt.estimators._targets import Targets
 from kreinopt.formulations import Formulation
@@ -74,10 +74,11 @@ def prepare_dense(
     gram = GramStack(used) if formulation.takes_stack else Gram(used, symmetric=formulation.symmetric)
     for m, one in enumerate(gram if isinstance(gram, GramStack) else [gram]):
         if looks_like_distances(one.matrix):
-            place = f"Matrix {m} of the stack" if formulation.takes_stack else what
+            place = stack_matrix(m) if formulation.takes_stack else what
             warnings.warn(
-                f"{place} looks like distances: its diagonal is zero and the rest is positive. "
-                "kreinopt.kernels.DoubleCenterer turns distances into similarities.",
+                place
+                + " looks like distances: its diagonal is zero and the rest is positive. "
+                + DISTANCE_ADVICE,
                 DataWarning,
                 stacklevel=6,
             )

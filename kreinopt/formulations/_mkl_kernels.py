@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.linalg
 
+from kreinopt.errors import either
 from kreinopt.gram import Gram, GramStack, LowRank, Quadratic, Semidefinite
 from kreinopt.validation import require_memory
 
@@ -36,7 +37,8 @@ class PSDKernels:
             require_memory(
                 8 * n**2 * (4 + (1 if averaged else len(matrices))),
                 f"Multiple kernel learning on {n:,} samples",
-                "ASKFClassifier(n_components=512) needs far less.",
+                either("ASKFClassifier(n_components=512)", "--method askf --set n_components=512")
+                + " needs far less.",
             )
             if averaged:
                 # The mean is no more exact than the entries were.

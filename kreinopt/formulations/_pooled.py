@@ -78,9 +78,9 @@ def _caveat(pool: Pool, t: np.ndarray, u: Any, b: Any, y: np.ndarray) -> str | N
             "The learned spectrum has collapsed: it has little weight left on the directions that separate "
             "the classes, so predictions may be nearly constant. Raise gamma, lower C, or use the static variant."
         )
-    if lifted := np.count_nonzero(_for_new_points(pool, t, u) != t):
+    if np.any(_for_new_points(pool, t, u) != t):
         return (
-            f"The learned spectrum has lifted {lifted} eigenvalues that were near zero. For new points that would "
+            "The learned spectrum has lifted eigenvalues that were near zero. For new points that would "
             "be magnified noise, so there they keep their original size. To avoid it, lower beta or n_components."
         )
     return None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kreinopt.errors import FormulationError, InputError
+from kreinopt.errors import FormulationError, InputError, NotConvexError, either
 from kreinopt.gram import _eigen
 from kreinopt.gram._operators import Semidefinite
 from kreinopt.validation import as_floats, require_finite, require_memory, require_symmetric
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 Treatment = Callable[[np.ndarray], np.ndarray]
 
-LANDMARK_ADVICE = "With a computed kernel, n_landmarks=500 or so fits an approximation in far less."
+LANDMARK_ADVICE = (
+    either("With", "In Python, with")
+    + " a computed kernel, n_landmarks=500 or so fits an approximation in far less."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +137,7 @@ class Gram:
             raise FormulationError(f"A treatment must map {values.shape} eigenvalues to as many values.")
         if not np.all(good := np.isfinite(treated) & (treated >= 0)):
             bad = int(np.argmin(good))
-            raise FormulationError(
+            raise NotConvexError(
                 f"The quadratic term is not convex: the treatment maps the eigenvalue {values[bad]:.4g} "
                 f"to {treated[bad]:.4g}, and must give a finite value of at least 0."
             )

@@ -8,7 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, either
 from kreinopt.gram import _eigen
 from kreinopt.gram._gram import Gram
 from kreinopt.gram._operators import Semidefinite
@@ -95,7 +95,7 @@ class GramStack:
             require_memory(
                 8 * n * (4 * n + count),
                 f"Decomposing {n:,} samples",
-                "n_components=512 or so needs far less.",
+                either("", "--set ") + "n_components=512 or so needs far less.",
             )
             parts = []
             for matrix in matrices:

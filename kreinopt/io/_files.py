@@ -9,7 +9,7 @@ from math import prod
 from pathlib import Path
 from typing import IO, Any
 
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, option, text_of
 
 MAX_LINES = 5_000_000
 MAX_LINE_BYTES = 2**26
@@ -29,7 +29,7 @@ def reading(source: object, *damage: type[Exception]) -> Iterator[None]:
     except FileError:
         raise
     except InputError as error:
-        raise FileError(f"{source}: {error}") from None
+        raise FileError(f"{source}: " + text_of(error)) from None
     except UnicodeDecodeError:
         raise FileError(f"{source}: it is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')") from None
     except failures as error:
@@ -48,7 +48,9 @@ def stem_of(path: Path) -> str:
 
 def check_bytes(size: int, limit: int, what: str) -> None:
     if size > limit:
-        raise InputError(f"{what} takes more than the limit of {limit:,} bytes, which max_bytes sets")
+        raise InputError(
+            f"{what} takes more than the limit of {limit:,} bytes, which " + option("max_bytes") + " sets"
+        )
 
 
 def check_shape(shape: tuple[int, ...], limit: int) -> None:

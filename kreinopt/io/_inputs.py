@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, text_of
 from kreinopt.io._files import check_shape, format_of, reading
 from kreinopt.io._matrices import load_matrix, wanted_columns
 from kreinopt.io._names import are_counters, match_names
@@ -90,7 +90,7 @@ def load_training(
         except InputError as error:
             if labels or not matrices or any(matrix.labels is not None for matrix in matrices):
                 raise
-            raise InputError(f"{error}. If it holds the labels, put --labels before it.") from None
+            raise InputError(text_of(error) + ". If it holds the labels, put --labels before it.") from None
     if labels_path is None:
         return _stacked(paths, matrices, True, options.max_bytes)
     dataset = _stacked(paths, [replace(matrix, labels=None) for matrix in matrices], True, options.max_bytes)
@@ -133,6 +133,6 @@ def load_prediction(
             )
     else:
         dataset = load_collection(paths, labels, options, training=False)
-    if dataset.kind != kind:
-        raise InputError(f"{mismatch} {'a ' * are_matrices}{dataset.kind}")
+    if not are_matrices and dataset.kind != kind:
+        raise InputError(f"{mismatch} {dataset.kind}")
     return dataset if labels else replace(dataset, labels=None)

@@ -5,7 +5,7 @@ from math import isqrt
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import DataWarning, InputError, option
 from kreinopt.gram import looks_like_distances
 from kreinopt.io._files import check_shape
 from kreinopt.io._records import ReadOptions
@@ -44,7 +44,9 @@ def _with_diagonal(values: np.ndarray, options: ReadOptions) -> np.ndarray:
     np.fill_diagonal(values, options.diagonal or 0.0)
     if options.diagonal is None and options.dissimilarity is False and not looks_like_distances(values):
         warnings.warn(
-            "the matrix has no diagonal, so it is filled with 0; set the option diagonal to a sample's "
+            "the matrix has no diagonal, so it is filled with 0; set "
+            + option("diagonal", "the option ")
+            + " to a sample's "
             "similarity with itself",
             DataWarning,
             stacklevel=2,
@@ -67,7 +69,9 @@ def _has_diagonal(values: np.ndarray, options: ReadOptions) -> bool:
         return True
     raise InputError(
         "it holds a triangle without names, which may or may not have its diagonal; "
-        "set the option diagonal to 'included', or to the missing value (0 for distances)"
+        "set "
+        + option("diagonal", "the option ")
+        + " to 'included', or to the missing value (0 for distances)"
     )
 
 

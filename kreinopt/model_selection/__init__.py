@@ -18,7 +18,6 @@ if TYPE_CHECKING:
         DEGREE,
         KernelSettings,
         Progress,
-        naming_graphs,
         needs_degrees,
         plain_kernel,
         with_degrees,
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
         asymmetry,
         centerer,
         fit_method,
-        naming_entries,
         require_labels,
         training_rows,
     )

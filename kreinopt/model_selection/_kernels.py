@@ -2,9 +2,7 @@
 
 import itertools
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -47,20 +45,6 @@ def with_degrees(dataset: Dataset) -> Dataset:
         for node, degree in graph.degree:
             graph.nodes[node][DEGREE] = math.log1p(degree)
     return replace(dataset, data=graphs, attributes=replace(dataset.attributes, node_attrs=(DEGREE,)))
-
-
-@contextmanager
-def naming_graphs(dataset: Dataset) -> Iterator[None]:
-    """A kernel's errors count graphs from 0. Users know them by name, or by a number from 1."""
-    try:
-        yield
-    except InputError as error:
-        if dataset.kind != "graphs":
-            raise
-        names = dataset.names or range(1, len(dataset) + 1)
-        raise InputError(
-            re.sub(r"(?<=\b[Gg]raph )\d+", lambda k: repr(names[int(k[0])]), str(error))
-        ) from error
 
 
 def needs_degrees(dataset: Dataset, settings: KernelSettings) -> bool:

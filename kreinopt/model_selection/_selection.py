@@ -1,9 +1,7 @@
 """From a dataset's training rows to tuned models. `fit` and each fold of `evaluate` come through here."""
 
-import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -12,7 +10,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import resample
 
-from kreinopt.errors import ConvergenceWarning, DataWarning, InputError, SolverError
+from kreinopt.errors import ConvergenceWarning, DataWarning, InputError, SolverError, about, text_of
 from kreinopt.gram import Gram
 from kreinopt.io import Dataset, listing
 from kreinopt.kernels import DoubleCenterer, KernelNormalizer, diagonal_of, matrices, naming, symmetrized
@@ -21,7 +19,6 @@ from kreinopt.model_selection._kernels import (
     Progress,
     candidates,
     matrices_of,
-    naming_graphs,
     plain_kernel,
 )
 from kreinopt.model_selection._methods import Axis, Method, Tuned, Tuning, inner_splits, method_named, tune
@@ -66,7 +63,7 @@ class TrainingMatrix:
         try:
             return tune(method, self.matrix, y, splits, plan.tuning, data)
         except SolverError as error:
-            raise SolverError(f"method {method.name}: {error}") from error
+            raise SolverError(f"method {method.name}: " + text_of(error)) from error
 
     def predictor(self, model: Any) -> Any:
         """The steps and a model that was fitted to `matrix`, as one estimator of raw input."""
@@ -111,7 +108,7 @@ def check_input(dataset: Dataset, plan: Plan) -> None:
     """Refuse now what a fold would refuse later, while an error can still name the user's own rows."""
     if dataset.kind == "graphs":
         longest = replace(plan.kernel, max_lengths=[max(plan.kernel.max_lengths or [1])])
-        with naming_graphs(dataset):
+        with about(sample=dataset.names):
             plain_kernel(dataset, longest).fit(dataset.data)
     if dataset.kind not in ("matrix", "stack"):
         return
@@ -124,25 +121,12 @@ def check_input(dataset: Dataset, plan: Plan) -> None:
                     "--method lp takes similarities as they are."
                 )
             if plan.kernel.dissimilarity:
-                with naming_entries(dataset.names, dataset.names):
+                with about(row=dataset.names, column=dataset.names):
                     centerer(plan.kernel).fit(matrix)
 
 
 def _sample(names: Sequence[str] | None, place: int) -> str:
     return repr(names[place]) if names else str(place + 1)
-
-
-@contextmanager
-def naming_entries(rows: Sequence[str] | None, columns: Sequence[str] | None) -> Iterator[None]:
-    """A transformer's errors count rows and columns from 0, and in the training order, not the file's."""
-
-    def entry(found: re.Match[str]) -> str:
-        return f"row {_sample(rows, int(found[1]))}, column {_sample(columns, int(found[2]))}"
-
-    try:
-        yield
-    except InputError as error:
-        raise InputError(re.sub(r"row (\d+), column (\d+)", entry, str(error))) from error
 
 
 def asymmetry(matrix: np.ndarray, names: Sequence[str] | None) -> str | None:

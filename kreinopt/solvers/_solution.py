@@ -7,13 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from kreinopt.errors import ConvergenceWarning, DataWarning
+from kreinopt.errors import ConvergenceWarning, DataWarning, option
 from kreinopt.solvers.contract import Certificate, Status
 
 _ADVICE = {
-    Status.ITERATION_LIMIT: "stopped at its iteration limit. Raise max_iter, loosen tol",
-    Status.TIME_LIMIT: "stopped at its time limit. Raise time_limit, loosen tol",
-    Status.INACCURATE: "did not reach the tolerance. Loosen tol, lower C or the kernel's scale",
+    Status.ITERATION_LIMIT: "stopped at its iteration limit. Raise "
+    + option("max_iter")
+    + ", loosen "
+    + option("tol"),
+    Status.TIME_LIMIT: "stopped at its time limit. Raise "
+    + option("time_limit")
+    + ", loosen "
+    + option("tol"),
+    Status.INACCURATE: "did not reach the tolerance. Loosen "
+    + option("tol")
+    + ", lower C or the kernel's scale",
     Status.FAILED: "failed. Lower C or the kernel's scale",
 }
 
@@ -64,7 +72,7 @@ class Solution:
 
 
 def advice(solver: str, status: Status) -> str:
-    return f"The solver {solver} {_ADVICE[status]}, or choose another solver."
+    return f"The solver {solver} " + _ADVICE[status] + ", or choose another solver."
 
 
 def warn_of(solution: Solution, place: str = "", stacklevel: int = 3) -> None:
@@ -72,9 +80,11 @@ def warn_of(solution: Solution, place: str = "", stacklevel: int = 3) -> None:
     if solution.status != Status.OPTIMAL:
         c = solution.certificate
         message = (
-            f"{place}{advice(solution.solver, solution.status)} The result is not certified: "
+            place + advice(solution.solver, solution.status) + " The result is not certified: "
             f"its residuals and gap reach {c.worst:.1e}, and tol is {c.tol:g}."
         )
-        warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)
+        warnings.warn(
+            ConvergenceWarning(message, topic=f"{solution.solver} {solution.status}"), stacklevel=stacklevel
+        )
     if solution.caveat:
-        warnings.warn(place + solution.caveat, DataWarning, stacklevel=stacklevel)
+        warnings.warn(DataWarning(place + solution.caveat, topic=solution.caveat), stacklevel=stacklevel)

@@ -7,7 +7,7 @@ import numpy as np
 import psutil
 from scipy import sparse
 
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, MemoryLimitError, stack_matrix
 
 # Asymmetry, relative to the largest entry, that rounding in each precision explains.
 _ROUNDING = {np.dtype(np.float64): 1e-8, np.dtype(np.float32): 1e-5}
@@ -61,9 +61,10 @@ def require_symmetric(values: np.ndarray) -> None:
         if excess.max() > 0:
             i, j, m = np.unravel_index(excess.argmax(), excess.shape)
             i, j = i + rows.start, j + columns.start
-            what = "The matrix" if values.ndim == 2 else f"Matrix {m} of the stack"
+            what = "The matrix" if values.ndim == 2 else stack_matrix(int(m))
             raise InputError(
-                f"{what} is not symmetric: entry ({i}, {j}) is {stack[i, j, m]:.10g} and entry ({j}, {i}) is "
+                what
+                + f" is not symmetric: entry ({i}, {j}) is {stack[i, j, m]:.10g} and entry ({j}, {i}) is "
                 f"{stack[j, i, m]:.10g}. To use (K + K.T) / 2, pass symmetrize=True. If these are features "
                 "and not similarities, name a kernel."
             )
@@ -84,7 +85,7 @@ def require_count(name: str, value: Any) -> None:
 def require_memory(n_bytes: float, what: str, advice: str) -> None:
     available = psutil.virtual_memory().available
     if n_bytes > available:
-        raise InputError(
+        raise MemoryLimitError(
             f"{what} needs about {n_bytes / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB "
-            f"are available. {advice}"
+            "are available. " + advice
         )

@@ -90,7 +90,7 @@ def test_a_negative_distance_is_named_as_the_file_names_it(run, points):
         assert "D.csv: The dissimilarity in row 's1', column 's5' is -3" in run(line).err
     err = run("predict m new.csv").err
     assert "new.csv: The dissimilarity in row 's1', column 's5' is -3" in err
-    assert "fitted on distances" in err
+    assert "--squared" in err
 
 
 @pytest.mark.parametrize(("fitted", "true"), [("y.npy", "y.csv"), ("y.csv", "y.npy")])

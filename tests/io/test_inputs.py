@@ -74,7 +74,6 @@ def test_one_test_sample(save, text):
         ("0.5,oops,0.5,0.5\n", "matrix", "row 1, column 2 holds 'oops'"),
         ("p,0.5\nq,0.5,0.5,0.5,0.5\nr,0.5,0.5,0.5,0.5\n", "matrix", "row 1, column 3 .*is empty"),
         ("p,1\nq,1,2,2,2\nr,1,2,2,3\n", "matrix", "row 1, column 3 .*is empty"),
-        (FRAME.to_csv(), "stack", "fitted on a stack, but this is a matrix"),
         (FRAME.to_csv(), "graphs", "fitted on graphs"),
     ],
 )

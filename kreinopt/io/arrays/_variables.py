@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import DataWarning, InputError, option
 from kreinopt.io._files import check_shape, format_of
 from kreinopt.io._names import as_labels, as_names, is_label_word, is_name_word
 from kreinopt.io._records import Matrix, Names, ReadOptions, Wanted
@@ -40,7 +40,7 @@ def _described(variables: Variables, names: Any) -> str:
     return ", ".join(f"{name or 'an array'} {variables[name].shape}" for name in names) or "nothing"
 
 
-def choose(variables: Variables, candidates: list[str], key: str | None, what: str, option: str) -> str:
+def choose(variables: Variables, candidates: list[str], key: str | None, what: str, name: str) -> str:
     """The variable that the user named, or the only candidate."""
     if key is not None:
         if key not in variables:
@@ -50,7 +50,9 @@ def choose(variables: Variables, candidates: list[str], key: str | None, what: s
         raise InputError(f"no variable can be {what}; it holds {_described(variables, variables)}")
     if len(candidates) > 1:
         found = _described(variables, candidates)
-        raise InputError(f"several variables may be {what}: {found}; choose with the option {option}")
+        raise InputError(
+            f"several variables may be {what}: {found}; choose with " + option(name, "the option ")
+        )
     return candidates[0]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import DataWarning, InputError, option
 from kreinopt.io._files import format_of, reading, stem_of
 from kreinopt.io._names import as_labels, is_label_word, listing
 from kreinopt.io._records import MAX_BYTES, Dataset, GraphAttributes, Kind, Names, PathLike, ReadOptions
@@ -74,7 +74,10 @@ def _with_graphs(files: Dataset, options: ReadOptions, training: bool, find_labe
     if find_labels and (labels is None or options.labels_key):
         keys = [options.labels_key] if options.labels_key else list(filter(is_label_word, graphs[0].graph))
         if len(keys) > 1:
-            raise InputError(f"the graphs' labels may be {listing(keys)}; choose with the option labels_key")
+            raise InputError(
+                f"the graphs' labels may be {listing(keys)}; choose with "
+                + option("labels_key", "the option ")
+            )
         for key in keys:
             if bare := [
                 path for path, graph in zip(files.data, graphs, strict=True) if key not in graph.graph

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import DataWarning, InputError, option
 from kreinopt.io._files import format_of, reading, stem_of
 from kreinopt.io._names import (
     are_counters,
@@ -133,7 +133,10 @@ def _columns(
     rest = [place for place in rest if not are_counters(columns[place])] or rest
     if len(rest) > 1:
         titles = listing(header[place] or f"column {place + 1}" for place in rest)
-        raise InputError(f"several columns may hold the labels: {titles}; choose with the option labels_key")
+        raise InputError(
+            f"several columns may hold the labels: {titles}; choose with "
+            + option("labels_key", "the option ")
+        )
     others = [
         p
         for p in places
@@ -142,7 +145,7 @@ def _columns(
     if others and not key and is_vague_word(header[rest[0]]):
         warnings.warn(
             f"the labels are taken from the column {header[rest[0]]!r}; for {listing(header[p] for p in others)}, "
-            "set the option labels_key",
+            "set " + option("labels_key", "the option "),
             DataWarning,
             stacklevel=2,
         )

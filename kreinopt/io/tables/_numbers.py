@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, option
 from kreinopt.io.tables._rows import JOINT
 
 MISSING = {"", "na", "nan", "n/a", "-"}
@@ -42,7 +42,7 @@ def decimal_mark(rows: Iterable[tuple[int, str]], delimiter: str) -> str:
         line, cell = doubtful[_OTHER_MARK[usual]]
         raise InputError(
             f"row {line}: {cell!r} may have a decimal mark or a thousands separator; "
-            "set the option decimal to ',' or '.'"
+            "set " + option("decimal", "the option ") + " to ',' or '.'"
         )
     return usual
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import networkx as nx
 import numpy as np
 
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, at
 
 # A column that varies by less than this share of its size holds one value and rounding noise.
 _CONSTANT = 1e-13
@@ -46,12 +46,20 @@ def as_graphs(X: Any) -> list[nx.Graph]:
             raise InputError(f"Sample {index} is a {type(graph).__name__}, not a networkx graph.")
         if graph.is_directed():
             raise InputError(
-                f"Graph {index} is directed, but paths are undirected. Use graph.to_undirected()."
+                "Graph "
+                + at("sample", index)
+                + " is directed, but paths are undirected. Use graph.to_undirected()."
             )
         if graph.is_multigraph():
-            raise InputError(f"Graph {index} is a multigraph. Merge parallel edges first: nx.Graph(graph).")
+            raise InputError(
+                "Graph "
+                + at("sample", index)
+                + " is a multigraph. Merge parallel edges first: nx.Graph(graph)."
+            )
         if len(graph) == 0:
-            raise InputError(f"Graph {index} has no node, so it has no path to compare. Leave it out.")
+            raise InputError(
+                "Graph " + at("sample", index) + " has no node, so it has no path to compare. Leave it out."
+            )
     return graphs
 
 
@@ -79,11 +87,11 @@ def read_topology(graphs: list[nx.Graph]) -> Topology:
         return int(np.searchsorted(np.cumsum(node_counts), node, side="right"))
 
     def node_place(node: int) -> str:
-        return f"node {names[node]!r} of graph {graph_of(node)}"
+        return f"node {names[node]!r} of graph " + at("sample", graph_of(node))
 
     def edge_place(edge: int) -> str:
         tail, head = ends[2 * edge : 2 * edge + 2]
-        return f"edge ({names[tail]!r}, {names[head]!r}) of graph {graph_of(tail)}"
+        return f"edge ({names[tail]!r}, {names[head]!r}) of graph " + at("sample", graph_of(tail))
 
     pairs = np.array(ends, dtype=np.intp).reshape(-1, 2)
     return Topology(
@@ -149,7 +157,9 @@ def _column(records: list[Mapping[Any, Any]], name: Hashable, place: Place) -> l
     except KeyError:
         index = next(index for index, record in enumerate(records) if name not in record)
         present = ", ".join(map(repr, records[index])) or "none"
-        raise InputError(f"The attribute {name!r} is missing on {place(index)}. It has: {present}.") from None
+        raise InputError(
+            f"The attribute {name!r} is missing on " + place(index) + f". It has: {present}."
+        ) from None
 
 
 def _label_codes(
@@ -165,7 +175,9 @@ def _label_codes(
             for name, label in zip(names, labels, strict=True):
                 if not _is_label(label):
                     raise InputError(
-                        f"The label {name!r} on {place(index)} is {label!r}. A label must be hashable (text, "
+                        f"The label {name!r} on "
+                        + place(index)
+                        + f" is {label!r}. A label must be hashable (text, "
                         "a number, a tuple) and not NaN; measurements belong in node_attrs or edge_attrs."
                     )
             code = codes[labels] = len(codes)
@@ -199,7 +211,9 @@ def _numbers(values: list[Any], name: Hashable, size: int | None, place: Place) 
     block = block.reshape(len(values), -1)
     if not (finite := np.isfinite(block).all(axis=1)).all():
         index = int(finite.argmin())
-        raise InputError(f"The attribute {name!r} on {place(index)} has NaN or infinity: {values[index]!r}.")
+        raise InputError(
+            f"The attribute {name!r} on " + place(index) + f" has NaN or infinity: {values[index]!r}."
+        )
     return block
 
 
@@ -210,13 +224,19 @@ def _numbers_one_by_one(values: list[Any], name: Hashable, size: int | None, pla
         row = _as_reals(value)
         if row is None or row.size == 0:
             raise InputError(
-                f"The attribute {name!r} on {place(index)} is {value!r}, not a real number or a vector of "
+                f"The attribute {name!r} on "
+                + place(index)
+                + f" is {value!r}, not a real number or a vector of "
                 "them. Categories belong in node_labels or edge_labels."
             )
         size = size or row.size
         if row.size != size:
             raise InputError(
-                f"The attribute {name!r} has length {row.size} on {place(index)}, but {size} on {origin}."
+                f"The attribute {name!r} has length {row.size} on "
+                + place(index)
+                + f", but {size} on "
+                + origin
+                + "."
             )
         rows.append(row.ravel())
     return np.array(rows)

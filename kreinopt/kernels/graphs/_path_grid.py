@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, text_of
 from kreinopt.kernels.graphs._bag_of_paths import BagOfPaths, check_kind, check_length
 from kreinopt.kernels.graphs._path_graphs import as_graphs
 from kreinopt.validation import require_memory, require_number
@@ -107,7 +107,7 @@ def _among_test_graphs() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"Among the test graphs: {error}") from None
+        raise InputError("Among the test graphs: " + text_of(error)) from None
 
 
 def _axis(name: str, given: Any, own: Any, check: Callable[[str, Any], None]) -> list[Any]:

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import DataWarning, InputError, at, either, stack_matrix
 from kreinopt.kernels.transforms._stacks import (
     Arrays,
     Meta,
@@ -272,9 +272,10 @@ def _require_squarable(matrix: np.ndarray) -> None:
     least, most, limits = matrix.min(), matrix.max(), np.finfo(matrix.dtype)
     if least < -np.sqrt(limits.eps) * abs(most):
         row, column = np.unravel_index(matrix.argmin(), matrix.shape)
+        entry = "row " + at("row", int(row)) + ", column " + at("column", int(column))
         raise InputError(
-            f"The dissimilarity in row {row}, column {column} is {least:.4g}, and squaring would lose its "
-            "sign. If negative values are meant, use square=False."
+            "The dissimilarity in " + entry + f" is {least:.4g}, and squaring would lose its "
+            "sign. If negative values are meant, " + either("use square=False.", "fit with --squared.")
         )
     if most > np.sqrt(limits.max):
         raise InputError(f"{most:.4g} is too large to square in {matrix.dtype}: rescale the dissimilarities.")
@@ -299,7 +300,7 @@ def _expanded(X: Any) -> Any:
 
 def _require_positive(diagonal: np.ndarray, scale: Scale | None) -> None:
     for m, values in enumerate(per_matrix(diagonal)):
-        with naming(f"Matrix {m} of the stack" if diagonal.ndim == 2 else ""):
+        with naming(stack_matrix(m) if diagonal.ndim == 2 else ""):
             if scale == "mean_diagonal" and values.mean() <= 0:
                 raise InputError(
                     f"The mean self-similarity is {values.mean():.4g}, so the matrix cannot be scaled by it. "
@@ -321,7 +322,8 @@ def _warn_of_similarities(X: np.ndarray) -> None:
     for place, matrix in named_matrices(X):
         if np.mean(matrix.diagonal() > matrix.mean(axis=1)) > 0.5:
             warnings.warn(
-                f"{place or 'The matrix'} looks like similarities: most samples score higher with themselves "
+                (place or "The matrix")
+                + " looks like similarities: most samples score higher with themselves "
                 "than with the others. Double centring is for dissimilarities.",
                 DataWarning,
                 stacklevel=4,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import issymmetric
 
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, stack_matrix, text_of
 from kreinopt.validation import as_floats, require_finite, require_memory, scoring_array, training_array
 
 # A fitted transformer as a model file holds it: what JSON can store, and plain arrays.
@@ -105,7 +105,7 @@ def per_matrix(values: np.ndarray) -> np.ndarray:
 def named_matrices(X: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     """Each matrix of X, and what an error calls it."""
     for m, matrix in enumerate(matrices(X)):
-        yield f"Matrix {m} of the stack" if X.ndim == 3 else "", matrix
+        yield stack_matrix(m) if X.ndim == 3 else "", matrix
 
 
 def symmetrized(X: np.ndarray) -> np.ndarray:
@@ -126,7 +126,7 @@ def naming(place: str) -> Iterator[None]:
     except (ValueError, TypeError) as error:
         if not place:
             raise
-        raise InputError(f"{place}: {error}") from error
+        raise InputError(place + ": " + text_of(error)) from error
 
 
 def list_samples(positions: np.ndarray) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from kreinopt.errors import FormulationError, InputError
+from kreinopt.errors import FormulationError, InputError, NotConvexError
 from kreinopt.gram import Gram, Quadratic, Semidefinite
 from kreinopt.program import Program
 from kreinopt.support import AddExpression, Wrap, rebuilt
@@ -29,10 +29,10 @@ def checked(program: Program) -> Program:
     )
     if not result.objective.is_convex():
         term = result._show(_guilty(result.objective))
-        raise FormulationError(f"The objective is not convex by cvxpy's rules (DCP), because of: {term}")
+        raise NotConvexError(f"The objective is not convex by cvxpy's rules (DCP), because of: {term}")
     for name, constraint in result.constraints.items():
         if not constraint.is_dcp():
-            raise FormulationError(
+            raise NotConvexError(
                 f"The constraint {name!r} is not convex by cvxpy's rules (DCP): {result._show(constraint)}. "
                 "Write convex <= concave, or affine == affine."
             )
@@ -41,7 +41,7 @@ def checked(program: Program) -> Program:
     if not variables:
         raise FormulationError("The statement has no variable.")
     if any(variable.attributes["boolean"] or variable.attributes["integer"] for variable in variables):
-        raise FormulationError("The statement has an integer or boolean variable, so it is not convex.")
+        raise NotConvexError("The statement has an integer or boolean variable, so it is not convex.")
     return result
 
 
@@ -62,7 +62,7 @@ def _with_checked_forms(node: Any, place: str) -> Any:
     sign = np.sign(values[0]) if values.size else 1.0
     # Rounding in forming a product such as U|D|Uᵀ leaves eigenvalues a little past the rank cut-off.
     if np.any(sign * values < -1e-9 * np.abs(values[:1])):
-        raise FormulationError(
+        raise NotConvexError(
             f"{place} is not convex: the matrix of its quad_form is indefinite, with eigenvalues from "
             f"{values.min():.4g} to {values.max():.4g}. task.gram.quad(v) is the term on the flipped spectrum."
         )

@@ -10,7 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from kreinopt.errors import FormulationError
+from kreinopt.errors import NotConvexError
 from kreinopt.gram import Norm, Product, Quadratic
 from kreinopt.program import Program
 from kreinopt.support import AffAtom, DivExpression, Inequality, indicator, rebuilt
@@ -87,7 +87,7 @@ class Skeleton:
             return self._lift("norm" if is_norm else "quadratic", self._argument(node), (), node.matrix)
         if isinstance(node, cp.quad_over_lin) and node.is_scalar() and node.args[1].is_constant():
             if not np.asarray(node.args[1].value) > 0:
-                raise FormulationError(f"quad_over_lin is not convex with the divisor {node.args[1].value}.")
+                raise NotConvexError(f"quad_over_lin is not convex with the divisor {node.args[1].value}.")
             divisor = self._rewrite(node.args[1], additive=False, affine=False)
             squares = self._lift("squares", self._argument(node), (node.args[0].size,))
             return cp.reshape(cp.sum(squares) / divisor, node.shape, order="F")
