@@ -14,9 +14,8 @@ from kreinopt.solvers.compile import Compiled, Form, Scaling, checked, curved_ki
 from kreinopt.solvers.contract import Answer, Backend, Budget, Judged, Point, Settings, Status, judge_answer
 from kreinopt.solvers.outer import declines, solve_in_sequence
 
-_AUTO_ORDER = ("native", "highs", "clarabel", "scs")
-# Past this size a general solver takes minutes, too long to spend unasked on a second opinion.
-_LARGEST_RETRIED = 4000
+# Estimated seconds that are too long to spend unasked on a second opinion.
+_DEAREST_RETRY = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,7 @@ class ConvexSolver:
         self._compile_seconds = time.perf_counter() - started
 
     def solve(self, backend: Backend | None, settings: Settings) -> Solution:
-        """With no backend, take the first that accepts the program and gets it certified."""
+        """With no backend, try those that declare a cost, cheapest first, until one is certified."""
         started, earlier = time.perf_counter(), self._compile_seconds
         self._prepared.clear()
         attempt, declined = self._best_attempt(backend, settings)
@@ -85,39 +84,52 @@ class ConvexSolver:
         )
 
     def reason_to_decline(self, backend: Backend, settings: Settings) -> str | None:
-        form = self._prepare(backend).form
-        return backend._decline(form, settings) or declines(form)
+        reasons = [self._refusal(route, self._prepare(route).form, settings) for route in backend._routes()]
+        return "; ".join(dict.fromkeys(filter(None, reasons))) if all(reasons) else None
+
+    def _refusal(self, route: Backend, form: Form, settings: Settings) -> str | None:
+        return route._decline(form, settings) or (None if "soc" in route.cones else declines(form))
 
     def _best_attempt(self, named: Backend | None, settings: Settings) -> tuple[_Attempt, dict[str, str]]:
-        if named is not None:
-            if reason := self.reason_to_decline(named, settings):
-                raise SolverError(
-                    f'The solver {named.name} declines this statement: {reason}. Try solver="auto".'
-                )
-            return self._attempt(named, settings), {}
-        declined: dict[str, str] = {}
-        attempts, budget = [], Budget(settings)
-        for backend in map(available_solvers().__getitem__, _AUTO_ORDER):
-            reason = self.reason_to_decline(backend, settings)
-            reason = reason or _better_left_to_others(backend, self._prepare(backend).form)
-            if reason:
-                declined[backend.name] = reason
-                continue
-            attempts.append(attempt := self._attempt(backend, budget.remaining()))
-            budget.iterations += attempt.answer.iterations
-            declined[backend.name] = f"its answer was not certified ({attempt.answer.backend_status})"
-            is_large = len(attempt.prepared.form.q) > _LARGEST_RETRIED
-            if attempt.shortfall <= settings.tol or budget.exhausted() or is_large:
+        form, bids, declined = self._prepare(None).form, [], dict[str, str]()
+        for backend in [named] if named else available_solvers().values():
+            for route in backend._routes():
+                if (cost := route._cost(form, settings)) is None and not named:
+                    continue
+                if reason := self._refusal(route, form, settings):
+                    declined.setdefault(route.name, reason)
+                else:
+                    bids.append((cost or 0.0, route))
+        attempts: list[_Attempt] = []
+        budget = Budget(settings)
+        for cost, route in sorted(bids, key=lambda bid: bid[0]):
+            if attempts and (budget.exhausted() or cost > _DEAREST_RETRY):
                 break
+            prepared = self._prepare(route)  # with its norms as cones, the form may suit no longer
+            if prepared.form is not form and (reason := self._refusal(route, prepared.form, settings)):
+                declined.setdefault(route.name, reason)
+                continue
+            attempts.append(attempt := self._attempt(route, budget.remaining()))
+            budget.iterations += attempt.answer.iterations
+            declined[route.name] = f"its answer was not certified ({attempt.answer.backend_status})"
+            if attempt.shortfall <= settings.tol:
+                break
+        if named and not attempts:
+            reason = self.reason_to_decline(named, settings)
+            raise SolverError(
+                f'The solver {named.name} declines this statement: {reason}. Try solver="auto".'
+            )
         best = min(attempts, key=lambda attempt: attempt.shortfall)
         del declined[best.backend.name]
         return best, declined
 
-    def _prepare(self, backend: Backend) -> _Prepared:
+    def _prepare(self, backend: Backend | None) -> _Prepared:
+        """The form for this backend. Any other keeps its norms and quartics, which is quicker to compile."""
         started = time.perf_counter()
         if False not in self._compiled:
             self._compiled[False] = Compiled(self._checked, to_cones=False)
-        to_cones = "soc" in backend.cones and bool(self._compiled[False].kinds & {"norm", "quartics"})
+        has_terms = bool(self._compiled[False].kinds & {"norm", "quartics"})
+        to_cones = has_terms and backend is not None and "soc" in backend.cones
         if to_cones not in self._compiled:
             self._compiled[True] = Compiled(self._checked, to_cones=True)
         if to_cones not in self._prepared:
@@ -176,11 +188,3 @@ class ConvexSolver:
                 "A bound or a constraint is probably missing."
             )
         return replace(answer, status=Status.FAILED) if claimed else answer
-
-
-def _better_left_to_others(backend: Backend, form: Form) -> str | None:
-    if backend.name == "highs" and not form.is_linear:
-        return "it is slow on a quadratic objective, so it runs one only if named"
-    if backend.name == "native" and form.is_linear and form.A.blocks:
-        return "the simplex method is quicker on a dense linear program, and ends on a sparse vertex"
-    return None

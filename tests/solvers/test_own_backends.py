@@ -54,6 +54,33 @@ def test_a_registered_backend_solves_what_it_takes_and_declines_the_rest(problem
         solve(problem.state(KreinDual()), "LINPROG")
 
 
+@pytest.mark.parametrize(
+    ("seconds", "reason", "chosen"),
+    [(1e-9, None, "Linprog"), (1e3, None, "highs"), (None, None, "highs"), (1e-9, "it is shut", "highs")],
+)
+def test_auto_ranks_a_registered_backend_by_what_it_declares(problem, seconds, reason, chosen):
+    class Bidder(Linprog):
+        def cost(self, outline):
+            assert outline.variables == 2 * len(problem.y) + 1
+            return seconds
+
+        def decline(self, outline, settings):
+            return reason
+
+    register_solver(Bidder())
+    solution = solve(problem.state(LPSVM()))
+    assert (solution.solver, solution.declined.get("Linprog")) == (chosen, reason)
+
+
+def test_auto_moves_on_from_an_answer_that_is_not_certified(problem):
+    liar = Liar(lambda answer: replace(answer, x=0.9 * answer.x))
+    liar.cost = lambda outline: 0.0
+    register_solver(liar)
+    solution = solve(problem.state(KreinDual()))
+    assert (solution.solver, solution.status) == ("native", "optimal")
+    assert "not certified" in solution.declined["liar"]
+
+
 def test_built_in_names_cannot_be_taken():
     with pytest.raises(InputError, match="built-in"):
         register_solver(CvxpyBackend("OSQP"))

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Point, Settings, Status
+from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Outline, Point, Settings, Status
 
 _STATUSES = {
     "Solved": Status.OPTIMAL,
@@ -21,6 +21,9 @@ class Clarabel(Backend):
     cones = frozenset({"soc", "psd", "exp", "power"})
     _package = "clarabel"
     _margin = 1e-4
+
+    def cost(self, outline: Outline) -> float:
+        return 1e-2 + 1e-6 * outline.entries + 1e-9 * outline.flops
 
     def solve(self, problem: ConicProblem, settings: Settings, start: Point | None) -> Answer:
         import clarabel

@@ -8,8 +8,7 @@ import cvxpy as cp
 import numpy as np
 
 from kreinopt.errors import InputError
-from kreinopt.solvers.compile import Form
-from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Point, Settings, Status
+from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Outline, Point, Settings, Status
 
 _STATUSES = {
     cp.OPTIMAL: Status.OPTIMAL,
@@ -46,11 +45,11 @@ class CvxpyBackend(Backend):
             f"{name} {version(name)}" for name in ("cvxpy", *packages_distributions().get(module, ()))
         )
 
-    def _decline(self, form: Form, settings: Settings) -> str | None:
+    def decline(self, outline: Outline, settings: Settings) -> str | None:
         for limit in ("max_iter", "time_limit"):
             if getattr(settings, limit) is not None and limit not in self._option_names:
                 return f"its option_names do not say what it calls {limit}"
-        return super()._decline(form, settings)
+        return None
 
     def solve(self, problem: ConicProblem, settings: Settings, start: Point | None) -> Answer:
         common = {own: getattr(settings, ours) for ours, own in self._option_names.items()}

@@ -1,7 +1,6 @@
 import numpy as np
 
-from kreinopt.solvers.compile import Form
-from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Point, Settings, Status
+from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Outline, Point, Settings, Status
 
 # By exit flag. After numerical trouble (−2, −3) ECOS still returns its best point.
 _STATUSES = {
@@ -25,10 +24,10 @@ class ECOS(Backend):
     _package = "ecos"
     _margin = 1e-4
 
-    def _decline(self, form: Form, settings: Settings) -> str | None:
+    def decline(self, outline: Outline, settings: Settings) -> str | None:
         if settings.time_limit is not None:
             return "it has no time limit; leave time_limit unset and use max_iter"
-        return super()._decline(form, settings)
+        return None
 
     def solve(self, problem: ConicProblem, settings: Settings, start: Point | None) -> Answer:
         import ecos

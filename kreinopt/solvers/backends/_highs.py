@@ -11,6 +11,7 @@ from kreinopt.solvers.contract import (
     Backend,
     Budget,
     ConicProblem,
+    Outline,
     Point,
     Settings,
     Status,
@@ -23,6 +24,10 @@ class HiGHS(Backend):
 
     name = "highs"
     _package = "highspy"
+
+    def cost(self, outline: Outline) -> float | None:
+        # Its active-set method is slow on a quadratic objective, so it runs one only if named.
+        return None if outline.quadratic else 5e-3 + 2e-7 * outline.entries
 
     def _solve_form(self, form: Form, settings: Settings, start: Point | None) -> Answer:
         options = dict(settings.options)

@@ -1,6 +1,6 @@
 from scipy import sparse
 
-from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Point, Settings, Status
+from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Outline, Point, Settings, Status
 
 _STATUSES = {1: Status.OPTIMAL, -2: Status.INFEASIBLE, -1: Status.UNBOUNDED}
 _GUESSES_AT_A_LIMIT = (2, -6, -7)
@@ -12,6 +12,9 @@ class SCS(Backend):
     cones = frozenset({"soc", "psd", "exp", "power"})
     _package = "scs"
     _margin = 0.1
+
+    def cost(self, outline: Outline) -> float:
+        return 3e-2 + 5e-6 * outline.entries + 1e-9 * outline.flops
 
     def solve(self, problem: ConicProblem, settings: Settings, start: Point | None) -> Answer:
         import scs

@@ -12,6 +12,7 @@ import numpy as np
 from kreinopt.solvers.compile import CONE_NAMES, Form, curved_kinds
 from kreinopt.solvers.contract._certificate import AT_THE_POINT, Judged, Tangent, judge
 from kreinopt.solvers.contract._conic import ConicProblem, spelled_out
+from kreinopt.solvers.contract._outline import Outline, outline_of
 
 Point = tuple[np.ndarray, np.ndarray]
 
@@ -129,12 +130,27 @@ class Backend:
         """Solve from `start`, which is an earlier (x, y) or None and may be ignored."""
         raise NotImplementedError(f"{type(self).__name__} must define solve(problem, settings, start).")
 
+    def decline(self, outline: Outline, settings: Settings) -> str | None:
+        """A reason not to take this problem, beyond what `cones` and `quadratic` say."""
+        return None
+
+    def cost(self, outline: Outline) -> float | None:
+        """Estimated seconds. "auto" tries the cheapest backend first, and never one that returns None."""
+        return None
+
+    def _routes(self) -> list["Backend"]:
+        """Its ways to solve a problem, each of which declines and costs by itself."""
+        return [self]
+
     def _decline(self, form: Form, settings: Settings) -> str | None:
         if missing := curved_kinds(form.cones) - self.cones:
             return f"it does not take {' or '.join(CONE_NAMES[kind] for kind in sorted(missing))}"
         if not (form.is_linear or self.quadratic or "soc" in self.cones):
             return "it does not take a quadratic objective"
-        return None
+        return self.decline(outline_of(form), settings)
+
+    def _cost(self, form: Form, settings: Settings) -> float | None:
+        return self.cost(outline_of(form))
 
     def _solve_form(self, form: Form, settings: Settings, start: Point | None) -> Answer:
         # Bounds far beyond the likely solution, as with a huge C, upset general solvers. Try without.

@@ -1,0 +1,48 @@
+"""The size and structure of a problem, from which a backend says whether it takes it, and at what cost."""
+
+from dataclasses import dataclass
+
+from kreinopt.solvers.compile import Cones, Form
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    """What is known of a problem before its arrays are written out.
+
+    Attributes
+    ----------
+    variables : their number.
+    cones : the rows, apart from bounds on single variables.
+    quadratic : whether the objective is more than linear.
+    sparse_entries : the nonzeros outside the dense matrices.
+    dense_shapes : the shape of each dense matrix, in the objective or the rows. A thin one counts as its factor.
+    """
+
+    variables: int
+    cones: Cones
+    quadratic: bool
+    sparse_entries: int
+    dense_shapes: tuple[tuple[int, int], ...]
+
+    @property
+    def entries(self) -> int:
+        """All the nonzeros."""
+        return self.sparse_entries + sum(rows * columns for rows, columns in self.dense_shapes)
+
+    @property
+    def flops(self) -> float:
+        """Roughly the operations of one factorisation that holds the dense matrices."""
+        return sum(float(max(shape)) * min(shape) ** 2 for shape in self.dense_shapes)
+
+
+def outline_of(form: Form) -> Outline:
+    matrices = [term.matrix for term in (*form.quadratics, *form.norms)]
+    shapes = [(M.size, len(M.factored[1]) if M.is_thin else M.size) for M in matrices]
+    maps = [form.A, *(term.argument for term in (*form.quadratics, *form.norms, *form.quartics))]
+    return Outline(
+        variables=len(form.q),
+        cones=form.cones,
+        quadratic=not form.is_linear,
+        sparse_entries=form.P.nnz + sum(linear.plain.nnz for linear in maps),
+        dense_shapes=(*shapes, *(block.core.shape for linear in maps for block in linear.blocks)),
+    )

@@ -1,0 +1,37 @@
+"""A convex QP, dense or factored, with any bounds and a few further linear rows: SMO, and then Newton."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kreinopt.solvers.compile import Form
+from kreinopt.solvers.contract import Budget, Point, Settings, outline_of
+from kreinopt.solvers.native._algorithm import Algorithm
+
+MOST_ROWS = 64
+
+
+class FewRows(Algorithm):
+    takes = f"QP, dense or factored, with bounds and up to {MOST_ROWS} further linear rows"
+
+    def decline(self, form: Form, settings: Settings) -> str | None:
+        if len(form.b) > MOST_ROWS:
+            return f"it takes at most {MOST_ROWS} linear rows besides bounds, and there are {len(form.b):,}"
+        return None
+
+    def cost(self, form: Form) -> float:
+        # With no curvature the proximal rounds are many, and they do not end on a sparse vertex.
+        crawl = 100 if form.is_linear and form.A.blocks else 1
+        return crawl * (1e-3 + 3e-8 * outline_of(form).entries)
+
+    def iterates(self, form: Form, start: Point | None, budget: Budget) -> Iterator[tuple[str, Point]]:
+        # Here, so that naming the solvers does not load numba.
+        from kreinopt.solvers.native import _newton, _pairs
+        from kreinopt.solvers.native._box_qp import BoxQP
+
+        qp = BoxQP.of(form)
+        point = qp.from_form(*(start or (np.zeros(len(form.q)), np.zeros(len(form.b)))))
+        for point in _pairs.iterates(qp, *point, budget):  # noqa: B020
+            yield "SMO", qp.to_form(*point)
+        for iterate in _newton.iterates(qp, *point, budget):
+            yield "Newton", qp.to_form(*iterate)
