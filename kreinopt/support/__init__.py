@@ -21,5 +21,6 @@ if TYPE_CHECKING:
         substituted,
     )
     from kreinopt.support._jit import compiled
+    from kreinopt.support._warn import warn
 
 __getattr__, __dir__ = lazy_exports(__name__)

@@ -1,0 +1,16 @@
+"""Warnings that point at the caller's own line, however deep they arise."""
+
+import sys
+import warnings
+
+from kreinopt.errors import DataWarning
+
+# A pipeline or a search may stand between the caller and us.
+_PASSED_OVER = {"kreinopt", "sklearn", "joblib", "contextlib", "functools"}
+
+
+def warn(message: str, category: type[Warning] = DataWarning) -> None:
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _PASSED_OVER:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
