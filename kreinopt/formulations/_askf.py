@@ -5,7 +5,7 @@ import cvxpy as cp
 import numpy as np
 
 from kreinopt.formulations._pooled import PooledDual
-from kreinopt.gram import Pool
+from kreinopt.gram import GramStack, Pool
 from kreinopt.program import Alternation, Program, Task
 from kreinopt.validation import require_number
 
@@ -27,7 +27,7 @@ class ASKF(PooledDual):
     gamma: float = 1.0
     delta: float = 1.0
 
-    def program(self, task: Task) -> Alternation:
+    def program(self, task: Task[GramStack]) -> Alternation:
         pool = task.gram.pool(self.n_components)
         return Alternation(
             start={"t": min(1, self.delta) * np.abs(pool.values)},
@@ -38,11 +38,11 @@ class ASKF(PooledDual):
         """The terms in t alone. Both steps use it, so overriding it keeps them one objective."""
         return -self.beta * cp.sum(t) + self.gamma * pool.distance(t - pool.values)
 
-    def alpha_step(self, task: Task, state: Mapping[str, np.ndarray]) -> Program:
+    def alpha_step(self, task: Task[GramStack], state: Mapping[str, np.ndarray]) -> Program:
         t = state["t"]
         return self.dual(task, t).plus(self.penalty(t, task.gram.pool(self.n_components)))
 
-    def t_step(self, task: Task, state: Mapping[str, np.ndarray]) -> Program:
+    def t_step(self, task: Task[GramStack], state: Mapping[str, np.ndarray]) -> Program:
         pool, alpha = task.gram.pool(self.n_components), state["alpha"]
         u = (task.y * alpha) @ pool.vectors
         t = cp.Variable(len(u))

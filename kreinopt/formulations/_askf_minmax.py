@@ -2,6 +2,7 @@ import cvxpy as cp
 import numpy as np
 
 from kreinopt.formulations._pooled import PooledDual
+from kreinopt.gram import GramStack
 from kreinopt.program import Program, Task
 from kreinopt.validation import require_number
 
@@ -20,7 +21,7 @@ class MinMaxASKF(PooledDual):
 
     gamma: float = 1.0
 
-    def program(self, task: Task) -> Program:
+    def program(self, task: Task[GramStack]) -> Program:
         pool = task.gram.pool(self.n_components)
         magnitudes = np.abs(pool.values)
         base = self.dual(task, magnitudes, final_t=lambda u: magnitudes + u**2 / (2 * self.gamma))

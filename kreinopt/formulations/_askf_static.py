@@ -1,6 +1,7 @@
 import numpy as np
 
 from kreinopt.formulations._pooled import PooledDual
+from kreinopt.gram import GramStack
 from kreinopt.program import Program, Task
 
 
@@ -12,5 +13,5 @@ class StaticASKF(PooledDual):
     Q, l, u and the rule for new points are as in `ASKF`. With one kernel this is the Kreĭn SVM.
     """
 
-    def program(self, task: Task) -> Program:
+    def program(self, task: Task[GramStack]) -> Program:
         return self.dual(task, np.abs(task.gram.pool(self.n_components).values))

@@ -3,6 +3,7 @@ import numpy as np
 
 from kreinopt.formulations._mkl import WeightedDual
 from kreinopt.formulations._mkl_kernels import PSDKernels
+from kreinopt.gram import GramStack
 from kreinopt.program import Program, Task
 
 
@@ -17,10 +18,10 @@ class AverageMKLDual(WeightedDual):
     New points: f(x) = Σ k_m(x)ᵀ P v / M + b, where P is the treatment's map.
     """
 
-    def kernels(self, task: Task) -> PSDKernels:
+    def kernels(self, task: Task[GramStack]) -> PSDKernels:
         return PSDKernels.of(task.gram, self.spectrum, averaged=True)
 
-    def program(self, task: Task) -> Program:
+    def program(self, task: Task[GramStack]) -> Program:
         K, M = self.kernels(task), task.gram.shape[2]
         base, d = self.dual(task, np.ones(1)), np.full(M, 1 / M)
         v = cp.multiply(task.y, base.variables["alpha"])

@@ -1,8 +1,9 @@
-import cvxpy as cp
 import numpy as np
 
 from kreinopt.formulations._base import SoftMargin
-from kreinopt.program import Multiplier, Program, Task
+from kreinopt.formulations._dual import svm_dual
+from kreinopt.gram import Gram
+from kreinopt.program import Program, Task
 
 
 class KreinDual(SoftMargin):
@@ -20,18 +21,6 @@ class KreinDual(SoftMargin):
         """What each eigenvalue becomes. Override it for another treatment of the spectrum."""
         return np.abs(eigenvalues)
 
-    def program(self, task: Task) -> Program:
-        K, y = task.gram, task.y
-        alpha = cp.Variable(len(y))
-        v = cp.multiply(y, alpha)
-        return Program(
-            objective=K.quad(v, self.treat) / 2 - cp.sum(alpha),
-            variables={"alpha": alpha},
-            constraints={
-                "alpha_lower": alpha >= 0,
-                "alpha_upper": alpha <= self.C * task.weight,
-                "label_balance": y @ alpha == 0,
-            },
-            coef=K.map_back(v, self.treat),
-            intercept=Multiplier("label_balance"),
-        )
+    def program(self, task: Task[Gram]) -> Program:
+        dual, v = svm_dual(task, self.C, lambda v: task.gram.quad(v, self.treat))
+        return dual.replace(coef=task.gram.map_back(v, self.treat))

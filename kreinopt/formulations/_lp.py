@@ -1,6 +1,7 @@
 import cvxpy as cp
 
 from kreinopt.formulations._base import SoftMargin
+from kreinopt.gram import Gram
 from kreinopt.program import Program, Task
 
 
@@ -15,7 +16,7 @@ class LPSVM(SoftMargin):
 
     symmetric = False
 
-    def program(self, task: Task) -> Program:
+    def program(self, task: Task[Gram]) -> Program:
         S, y = task.gram, task.y
         w, xi, b = cp.Variable(len(y)), cp.Variable(len(y)), cp.Variable()
         coef = cp.multiply(y, w)

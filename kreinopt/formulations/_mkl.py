@@ -1,12 +1,13 @@
 """What the multiple kernel learning statements share: the SVM dual on a weighted sum of kernels."""
 
-import cvxpy as cp
 import numpy as np
 
 from kreinopt.errors import InputError
 from kreinopt.formulations._base import SoftMargin
+from kreinopt.formulations._dual import svm_dual
 from kreinopt.formulations._mkl_kernels import SPECTRA, PSDKernels
-from kreinopt.program import Multiplier, Program, Task
+from kreinopt.gram import GramStack
+from kreinopt.program import Program, Task
 
 
 class WeightedDual(SoftMargin):
@@ -26,23 +27,11 @@ class WeightedDual(SoftMargin):
                 f"Unknown spectrum treatment {self.spectrum!r}. Choose from: {', '.join(SPECTRA)}."
             )
 
-    def kernels(self, task: Task) -> PSDKernels:
+    def kernels(self, task: Task[GramStack]) -> PSDKernels:
         return PSDKernels.of(task.gram, self.spectrum)
 
-    def dual(self, task: Task, d: np.ndarray) -> Program:
+    def dual(self, task: Task[GramStack], d: np.ndarray) -> Program:
         """The SVM dual on Σ d_m K̃_m, for fixed weights d."""
-        K, y = self.kernels(task), task.y
-        alpha = cp.Variable(len(y))
-        v = cp.multiply(y, alpha)
-        return Program(
-            objective=K.quad(v, d) / 2 - cp.sum(alpha),
-            variables={"alpha": alpha},
-            constraints={
-                "alpha_lower": alpha >= 0,
-                "alpha_upper": alpha <= self.C * task.weight,
-                "label_balance": y @ alpha == 0,
-            },
-            coef=lambda: K.map_back(y * alpha.value, d),
-            intercept=Multiplier("label_balance"),
-            report={"d": d},
-        )
+        K = self.kernels(task)
+        dual, v = svm_dual(task, self.C, lambda v: K.quad(v, d))
+        return dual.replace(coef=lambda: K.map_back(np.asarray(v.value), d), report={"d": d})

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg
 
 from kreinopt.errors import either
-from kreinopt.gram import Gram, GramStack, LowRank, Quadratic, Semidefinite
+from kreinopt.gram import GramStack, LowRank, Quadratic, Semidefinite, gram_of_checked
 from kreinopt.validation import require_memory
 
 SPECTRA = ("clip", "flip", "shift", "square")
@@ -89,14 +89,10 @@ def _treat(matrix: np.ndarray, spectrum: str) -> tuple[np.ndarray, Callable[...,
         return exact @ exact.T, exact.__matmul__, indefinite
     if not indefinite:
         return matrix, np.asarray, False
-    pairs = Gram._of_checked(matrix).spectrum
+    gram = gram_of_checked(matrix)
     if spectrum == "shift":
-        shifted = np.array(matrix, dtype=np.float64)
-        shifted.flat[:: len(shifted) + 1] -= pairs.values.min(initial=0.0)
-        return shifted, np.asarray, True
+        return gram._shifted.dense, np.asarray, True
+    pairs = gram.spectrum
     values = np.abs(pairs.values) if spectrum == "flip" else np.maximum(pairs.values, 0)
-    return (
-        Semidefinite(pairs.vectors, values).dense,
-        LowRank(pairs.vectors, values / pairs.values).__matmul__,
-        True,
-    )
+    to_original = LowRank(pairs.vectors, values / pairs.values)
+    return Semidefinite(pairs.vectors, values).dense, to_original.__matmul__, True

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 
 from kreinopt.formulations._base import SoftMargin
-from kreinopt.gram import Pool
-from kreinopt.program import Multiplier, Program, Task
+from kreinopt.formulations._dual import svm_dual
+from kreinopt.gram import GramStack, Pool
+from kreinopt.program import Program, Task
 from kreinopt.validation import require_count
 
 # Collapsed: under this share of the classifier's norm is left, and balanced accuracy is under the next.
@@ -34,28 +34,21 @@ class PooledDual(SoftMargin):
         if self.n_components is not None:
             require_count("n_components", self.n_components)
 
-    def dual(self, task: Task, t: np.ndarray, final_t: Callable[..., np.ndarray] | None = None) -> Program:
+    def dual(
+        self, task: Task[GramStack], t: np.ndarray, final_t: Callable[..., np.ndarray] | None = None
+    ) -> Program:
         """The SVM dual on Q diag(t) Qᵀ. New points use `final_t(u)` in place of t, if it is given."""
-        pool, y = task.gram.pool(self.n_components), task.y
-        alpha = cp.Variable(len(y))
-        v = cp.multiply(y, alpha)
-        u, balance = pool.project(v), y @ alpha == 0
+        pool = task.gram.pool(self.n_components)
+        dual, v = svm_dual(task, self.C, lambda v: pool.quad(v, t))
+        u, balance = pool.project(v), dual.constraints["label_balance"]
 
         def learned() -> np.ndarray:
             return t if final_t is None else final_t(u.value)
 
-        return Program(
-            objective=pool.quad(v, t) / 2 - cp.sum(alpha),
-            variables={"alpha": alpha},
-            constraints={
-                "alpha_lower": alpha >= 0,
-                "alpha_upper": alpha <= self.C * task.weight,
-                "label_balance": balance,
-            },
+        return dual.replace(
             coef=lambda: pool.extend(_for_new_points(pool, learned(), u.value) * u.value),
-            intercept=Multiplier("label_balance"),
             report={"t": learned, "u": u, "l": pool.values, "origin": pool.origins},
-            caveat=lambda: _caveat(pool, learned(), u.value, balance.dual_value, y),
+            caveat=lambda: _caveat(pool, learned(), u.value, balance.dual_value, task.y),
         )
 
 

@@ -1,6 +1,7 @@
 import cvxpy as cp
 
 from kreinopt.formulations._krein import KreinDual
+from kreinopt.gram import Gram
 from kreinopt.program import Program, Task
 
 
@@ -10,7 +11,7 @@ class ShiftDual(KreinDual):
     Only self-similarities change, so new points need no map: f(x) = k(x)ᵀ v + b.
     """
 
-    def program(self, task: Task) -> Program:
+    def program(self, task: Task[Gram]) -> Program:
         base = super().program(task)
         alpha = base.variables["alpha"]
         v = cp.multiply(task.y, alpha)

@@ -2,6 +2,7 @@ import numpy as np
 import scipy.linalg
 
 from kreinopt.formulations._krein import KreinDual
+from kreinopt.gram import Gram
 from kreinopt.program import Program, Task
 
 # Solvers put α on its bound where the certificate allows; this catches the dust that may be left.
@@ -18,7 +19,7 @@ class SparseKreinDual(KreinDual):
     Source: Loosli (2016), equation 8. New points: f(x) = k(x)[sv]ᵀ w + b, with the same b.
     """
 
-    def program(self, task: Task) -> Program:
+    def program(self, task: Task[Gram]) -> Program:
         base = super().program(task)
         U, D = task.gram.spectrum.vectors, task.gram.spectrum.values
 

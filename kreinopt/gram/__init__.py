@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from kreinopt.gram._gram import LANDMARK_ADVICE, Gram, Spectrum, looks_like_distances
     from kreinopt.gram._landmarks import LandmarkGram
     from kreinopt.gram._operators import LowRank, Semidefinite
-    from kreinopt.gram._stack import GramStack, Pool
+    from kreinopt.gram._pool import Pool
+    from kreinopt.gram._stack import GramStack, gram_of_checked
     from kreinopt.gram._terms import Norm, Product, Quadratic
 
 __all__ = ["Gram", "Spectrum"]

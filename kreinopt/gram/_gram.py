@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import kreinopt.gram as terms  # whose cvxpy atoms load on first use
 from kreinopt.errors import FormulationError, InputError, NotConvexError, either
 from kreinopt.gram import _eigen
-from kreinopt.gram._operators import Semidefinite
+from kreinopt.gram._operators import LowRank, Semidefinite
 from kreinopt.validation import as_floats, require_finite, require_memory, require_symmetric
 
 if TYPE_CHECKING:
@@ -59,12 +60,6 @@ class Gram:
             require_symmetric(values)
         self._hold(values, symmetric)
 
-    @classmethod
-    def _of_checked(cls, values: np.ndarray) -> "Gram":
-        gram = cls.__new__(cls)
-        gram._hold(values, symmetric=True)
-        return gram
-
     def _hold(self, values: np.ndarray, symmetric: bool) -> None:
         self._matrix = values.view()
         self._matrix.flags.writeable = False
@@ -90,9 +85,7 @@ class Gram:
 
     def __matmul__(self, x: Any) -> "cp.Expression":
         """K x for a cvxpy vector x, with no copy of K."""
-        from kreinopt.gram._terms import Product
-
-        return Product(x, self._operator(), "K")
+        return terms.Product(x, self._operator(), "K")
 
     def __array__(self, *args: Any, **kwargs: Any) -> np.ndarray:
         raise FormulationError(
@@ -102,30 +95,23 @@ class Gram:
 
     def quad(self, v: Any, treat: Treatment = np.abs) -> "cp.Expression":
         """The convex term vᵀ U treat(D) Uᵀ v, where K = U D Uᵀ. By default that is vᵀ|K|v."""
-        from kreinopt.gram._terms import Quadratic
-
         weights = self._treated_values(treat)
         known = vars(self).get("_treated")
         if known is None or not np.array_equal(known.factored[1], weights):
             self._treated = Semidefinite(self.spectrum.vectors, weights)
         is_flip = np.array_equal(weights, np.abs(self.spectrum.values))
-        return Quadratic(v, self._treated, "|K|" if is_flip else "f(K)")
+        return terms.Quadratic(v, self._treated, "|K|" if is_flip else "f(K)")
 
     def shifted_quad(self, v: Any) -> "cp.Expression":
         """The convex term vᵀ(K + cI)v, with the least c ≥ 0 that makes it so."""
-        from kreinopt.gram._terms import Quadratic
-
-        return Quadratic(v, self._shifted, "K + cI")
+        return terms.Quadratic(v, self._shifted, "K + cI")
 
     def map_back(self, v: Any, treat: Treatment = np.abs) -> "cp.Expression":
         """U (treat(D) / D) Uᵀ v: coefficients for the original kernel that score as v does on the treated one."""
-        from kreinopt.gram._operators import LowRank
-        from kreinopt.gram._terms import Product
-
         ratios = self._treated_values(treat) / self.spectrum.values
         if np.all(ratios == 1):
             return v  # the ordinary SVM, whose zeros stay exact
-        return Product(v, LowRank(self.spectrum.vectors, ratios), "U f(D)/D U'")
+        return terms.Product(v, LowRank(self.spectrum.vectors, ratios), "U f(D)/D U'")
 
     def _operator(self) -> Any:
         return self._matrix.astype(np.float64, copy=False)

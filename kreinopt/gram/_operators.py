@@ -24,6 +24,10 @@ class Semidefinite:
         return matrix
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return self.size, self.size
+
+    @property
     def factored(self) -> tuple[np.ndarray, np.ndarray]:
         """V and the weights."""
         if self._factored is None:

@@ -1,64 +1,14 @@
-"""Several similarity matrices over the same samples, and their pooled eigenpairs."""
+"""Several similarity matrices over the same samples."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 
-from kreinopt.errors import InputError, either
-from kreinopt.gram import _eigen
+from kreinopt.errors import InputError
 from kreinopt.gram._gram import Gram
-from kreinopt.gram._operators import Semidefinite
-from kreinopt.gram._terms import Norm, Product, Quadratic
-from kreinopt.validation import as_floats, require_finite, require_memory, require_symmetric
-
-
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """Eigenpairs from several kernels, by falling magnitude. The columns are not orthogonal.
-
-    Attributes
-    ----------
-    vectors : Q, of shape (n, r).
-    values : l, the r signed eigenvalues.
-    origins : the kernel that each pair comes from.
-    """
-
-    vectors: np.ndarray
-    values: np.ndarray
-    origins: np.ndarray
-    n_kernels: int
-
-    def project(self, v: Any) -> cp.Expression:
-        """u = Qᵀv."""
-        return Product(v, self.vectors.T, "Q'")
-
-    def quad(self, v: Any, t: np.ndarray) -> cp.Expression:
-        """Σ t_i u_i² with u = Qᵀv, for fixed t ≥ 0."""
-        t = np.asarray(t, dtype=np.float64)
-        # A solver's t can be below zero by its tolerance, and by no more.
-        if t.shape != self.values.shape or t.min() < -1e-4 * np.abs(self.values[0]):
-            raise InputError(f"t must hold {len(self.values)} weights, none of them negative.")
-        return Quadratic(v, Semidefinite(self.vectors, np.maximum(t, 0)), "Q diag(t) Q'")
-
-    def distance(self, change: Any) -> cp.Expression:
-        """‖Q diag(change) Qᵀ‖ in the Frobenius norm, as √(changeᵀ H change) with H = (QᵀQ)∘(QᵀQ)."""
-        return Norm(change, self._overlap, "H")
-
-    def extend(self, weights: np.ndarray) -> np.ndarray:
-        """The (n, M) coefficients of Σ weights_i q_i(x), where q_i(x) = k_m(x)ᵀq_i / l_i in its own kernel m."""
-        by_kernel = np.zeros((len(weights), self.n_kernels))
-        by_kernel[np.arange(len(weights)), self.origins] = weights / self.values
-        return self.vectors @ by_kernel
-
-    @cached_property
-    def _overlap(self) -> Semidefinite:
-        cosines = self.vectors.T @ self.vectors
-        # The entrywise square of a Gram matrix is positive semi-definite (Schur).
-        return Semidefinite.of_checked(np.square(cosines, out=cosines))
+from kreinopt.gram._pool import Pool, pooled
+from kreinopt.validation import as_floats, require_finite, require_symmetric
 
 
 class GramStack:
@@ -70,7 +20,10 @@ class GramStack:
             raise InputError(f"A stack must have shape (n, n, M), and this one has shape {values.shape}.")
         require_finite(values, "The stack")
         require_symmetric(values)
-        self._grams = [Gram._of_checked(values[:, :, m]) for m in range(values.shape[2])]
+        self._hold(values, symmetric=True)
+
+    def _hold(self, values: np.ndarray, symmetric: bool) -> None:
+        self._grams = [gram_of_checked(values[:, :, m], symmetric=symmetric) for m in range(values.shape[2])]
         self._pools: dict[int | None, Pool] = {}
         self.shape: tuple[int, ...] = values.shape
 
@@ -83,54 +36,12 @@ class GramStack:
     def pool(self, n_components: int | None = None) -> Pool:
         """The eigenpairs of largest magnitude over all kernels, n of them by default. It is made once."""
         if n_components not in self._pools:
-            self._pools[n_components] = self._decompose(n_components or self.shape[0])
+            self._pools[n_components] = pooled([gram.matrix for gram in self], n_components or self.shape[0])
         return self._pools[n_components]
 
-    def _decompose(self, count: int) -> Pool:
-        n, _, n_kernels = self.shape
-        matrices = [gram.matrix for gram in self]
-        if 2 * count <= n:
-            parts = _leading_of_each(matrices, count)
-        else:
-            require_memory(
-                8 * n * (4 * n + count),
-                f"Decomposing {n:,} samples",
-                either("", "--set ") + "n_components=512 or so needs far less.",
-            )
-            parts = []
-            for matrix in matrices:
-                parts.append(_eigen.low_rank_pairs(matrix) or _eigen.all_pairs(matrix))
-                parts = _pruned(parts, count)
-        values = np.concatenate([part[0] for part in parts])
-        if not values.size:
-            raise InputError("Every matrix of the stack is zero, so there is nothing to learn from.")
-        origins = np.repeat(np.arange(n_kernels), [len(part[0]) for part in parts])
-        order = np.argsort(-np.abs(values), kind="stable")[:count]
-        vectors = np.ascontiguousarray(np.concatenate([part[1].T for part in parts])[order].T)
-        return Pool(vectors, values[order], origins[order], n_kernels)
 
-
-def _threshold(parts: list[_eigen.Pairs], count: int) -> float:
-    """The magnitude that an eigenvalue must reach to be among the `count` largest seen so far."""
-    magnitudes = np.sort(np.abs(np.concatenate([values for values, _ in parts])))
-    return float(magnitudes[-count]) if len(magnitudes) >= count else 0.0
-
-
-def _pruned(parts: list[_eigen.Pairs], count: int) -> list[_eigen.Pairs]:
-    floor = _threshold(parts, count)
-    kept = [np.abs(values) >= floor for values, _ in parts]
-    return [part if k.all() else (part[0][k], part[1].T[k].T) for part, k in zip(parts, kept, strict=True)]
-
-
-def _leading_of_each(matrices: list[np.ndarray], count: int) -> list[_eigen.Pairs]:
-    """Ask each kernel for a little over its share, then go deeper in those that may hold more."""
-    share = min(count, 3 * count // (2 * len(matrices)) + 1)
-    parts: list[_eigen.Pairs] = []
-    for matrix in matrices:
-        parts.append(_eigen.leading_pairs(matrix, share, _threshold(parts, count) if parts else 0.0))
-    for m, matrix in enumerate(matrices):
-        values, floor = parts[m][0], _threshold(parts, count)
-        if share < count and len(values) == share and abs(values[-1]) >= floor:
-            # A little under the floor, lest rounding lose the pair that set it.
-            parts[m] = _eigen.leading_pairs(matrix, count, floor * (1 - 1e-6))
-    return parts
+def gram_of_checked(values: np.ndarray, *, symmetric: bool = True) -> Any:
+    """The `Gram` of a matrix or the `GramStack` of a stack, whose entries the caller has checked."""
+    gram: Gram | GramStack = object.__new__(Gram if values.ndim == 2 else GramStack)
+    gram._hold(values, symmetric)
+    return gram

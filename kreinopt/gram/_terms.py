@@ -2,31 +2,37 @@
 
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 
 from kreinopt.errors import FormulationError
-from kreinopt.gram._operators import Semidefinite
 from kreinopt.support import AffAtom, Atom
 
 
-def _require_vector(x: cp.Expression, size: int, label: str) -> None:
-    if x.shape != (size,):
-        raise FormulationError(f"{label} takes a vector of shape ({size},), not one of shape {x.shape}.")
+class MatrixAtom(Atom):
+    """A function of a vector and of a square or oblong matrix, which prints as `symbol`."""
 
-
-class Quadratic(Atom):
-    """xᵀ M x for a positive semi-definite M."""
-
-    def __init__(self, x: Any, matrix: Semidefinite, symbol: str) -> None:
+    def __init__(self, x: Any, matrix: Any, symbol: str) -> None:
         self.matrix, self.symbol = matrix, symbol
         super().__init__(x)
 
     def validate_arguments(self) -> None:
-        _require_vector(self.args[0], self.matrix.size, f"The quadratic term in {self.symbol}")
+        if (shape := self.args[0].shape) != self.matrix.shape[1:]:
+            raise FormulationError(
+                f"A term in {self.symbol} takes a vector of shape {self.matrix.shape[1:]}, not one of shape {shape}."
+            )
 
     def get_data(self) -> Any:
         return [self.matrix, self.symbol]
+
+    def is_incr(self, idx: int) -> bool:
+        return False
+
+    def is_decr(self, idx: int) -> bool:
+        return False
+
+
+class Quadratic(MatrixAtom):
+    """xᵀ M x for a `Semidefinite` M."""
 
     def name(self) -> str:
         return f"quad({self.args[0].name()}, {self.symbol})"
@@ -46,18 +52,12 @@ class Quadratic(Atom):
     def is_atom_concave(self) -> bool:
         return False
 
-    def is_incr(self, idx: int) -> bool:
-        return False
-
-    def is_decr(self, idx: int) -> bool:
-        return False
-
     def _grad(self, values: list[np.ndarray]) -> list[None]:
         return [None]
 
 
 class Norm(Quadratic):
-    """√(xᵀ M x) for a positive semi-definite M."""
+    """√(xᵀ M x) for a `Semidefinite` M."""
 
     def name(self) -> str:
         return f"sqrt({super().name()})"
@@ -66,18 +66,8 @@ class Norm(Quadratic):
         return float(np.sqrt(super().numeric(values)))
 
 
-class Product(AffAtom):
+class Product(MatrixAtom, AffAtom):
     """M x for an array M, or an operator that acts as one."""
-
-    def __init__(self, x: Any, matrix: Any, symbol: str) -> None:
-        self.matrix, self.symbol = matrix, symbol
-        super().__init__(x)
-
-    def validate_arguments(self) -> None:
-        _require_vector(self.args[0], self.matrix.shape[1], f"The product with {self.symbol}")
-
-    def get_data(self) -> Any:
-        return [self.matrix, self.symbol]
 
     def name(self) -> str:
         return f"{self.symbol} @ ({self.args[0].name()})"
@@ -90,9 +80,3 @@ class Product(AffAtom):
 
     def sign_from_args(self) -> tuple[bool, bool]:
         return False, False
-
-    def is_incr(self, idx: int) -> bool:
-        return False
-
-    def is_decr(self, idx: int) -> bool:
-        return False

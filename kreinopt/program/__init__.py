@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
-    from kreinopt.program._program import Alternation, Multiplier, Program, Task
+    from kreinopt.program._program import Alternation, Multiplier, Program
+    from kreinopt.program._task import Task
 
 __all__ = ["Alternation", "Multiplier", "Program", "Task"]
 

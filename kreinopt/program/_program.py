@@ -1,7 +1,6 @@
 """A statement: an objective, named variables and constraints, and the rule for new points."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,25 +9,8 @@ import cvxpy as cp
 import numpy as np
 
 from kreinopt.errors import FormulationError
-from kreinopt.support import AddExpression, DivExpression, substituted
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    """One binary problem.
-
-    Attributes
-    ----------
-    gram : the training similarities: a `Gram`, or a `GramStack` for a formulation that fuses several.
-    y : the labels, as +1.0 and -1.0.
-    weight : each sample's weight times its class's weight. Samples of weight 0 have been left out.
-    data : the per-sample arrays that the formulation names in `sample_data`, cut to these samples.
-    """
-
-    gram: Any
-    y: np.ndarray
-    weight: np.ndarray
-    data: Mapping[str, np.ndarray] = field(default_factory=dict)
+from kreinopt.program._text import as_text
+from kreinopt.support import AddExpression, DivExpression
 
 
 @dataclass(frozen=True)
@@ -143,24 +125,7 @@ class Program:
         return "\n".join(lines)
 
     def _show(self, part: cp.Expression | cp.Constraint) -> str:
-        """The part as text, with variables by name and arrays by shape."""
-        stand_ins: dict[int, cp.Expression] = {
-            id(variable): cp.Variable(variable.shape, name=name)
-            for name, variable in self.variables.items()
-            if isinstance(variable, cp.Variable)
-        }
-        for constant in part.constants():
-            shape = "x".join(map(str, constant.shape))
-            label = f"<{shape}>" if constant.shape else f"{constant.value:.6g}"
-            stand_ins[id(constant)] = cp.Parameter(constant.shape, name=label)
-        try:
-            text = str(substituted(part, stand_ins))
-        except Exception:  # some atoms insist on real constants, or on their signs
-            text = str(part)
-        text = re.sub(r"Promote\(([^(),]*), \([\d, ]*\)\)", r"\1", text)
-        for noise, plain in ((", None, False)", ")"), ("+ -", "- "), ("PowerApprox", "Power")):
-            text = text.replace(noise, plain)
-        return text
+        return as_text(part, self.variables)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

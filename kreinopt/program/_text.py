@@ -1,0 +1,25 @@
+"""The parts of a statement as plain text."""
+
+import re
+from collections.abc import Mapping
+
+import cvxpy as cp
+
+from kreinopt.support import substituted
+
+
+def as_text(part: cp.Expression | cp.Constraint, variables: Mapping[str, cp.Variable]) -> str:
+    """Variables are shown by name, and arrays by shape."""
+    stand_ins: dict[int, cp.Expression] = {
+        id(x): cp.Variable(x.shape, name=name) for name, x in variables.items() if isinstance(x, cp.Variable)
+    }
+    for constant in part.constants():
+        shape = "x".join(map(str, constant.shape))
+        label = f"<{shape}>" if constant.shape else f"{constant.value:.6g}"
+        stand_ins[id(constant)] = cp.Parameter(constant.shape, name=label)
+    try:
+        text = str(substituted(part, stand_ins))
+    except Exception:  # some atoms insist on real constants, or on their signs
+        text = str(part)
+    text = re.sub(r"Promote\(([^(),]*), \([\d, ]*\)\)", r"\1", text)
+    return text.replace(", None, False)", ")").replace("+ -", "- ").replace("PowerApprox", "Power")
