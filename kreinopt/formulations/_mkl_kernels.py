@@ -53,7 +53,11 @@ class PSDKernels:
 
     def quad(self, v: Any, weights: np.ndarray) -> cp.Expression:
         """vᵀ(Σ weights_m K̃_m)v, for fixed weights ≥ 0."""
-        return Quadratic(v, Semidefinite.of_checked(_weighted_sum(self.matrices, weights)), "sum(d K)")
+        if not weights.any():
+            return cp.Constant(0.0)
+        is_one = np.count_nonzero(weights) == 1 == weights.sum()
+        total = self.matrices[weights.argmax()] if is_one else _weighted_sum(self.matrices, weights)
+        return Quadratic(v, Semidefinite.of_checked(total), "sum(d K)")
 
     def images(self, v: np.ndarray) -> np.ndarray:
         """K̃_m v, with a column for each m."""

@@ -42,6 +42,6 @@ class GramStack:
 
 def gram_of_checked(values: np.ndarray, *, symmetric: bool = True) -> Any:
     """The `Gram` of a matrix or the `GramStack` of a stack, whose entries the caller has checked."""
-    gram: Gram | GramStack = object.__new__(Gram if values.ndim == 2 else GramStack)
+    gram: Any = object.__new__(Gram if values.ndim == 2 else GramStack)
     gram._hold(values, symmetric)
     return gram

@@ -35,6 +35,7 @@ class Program:
     `coef`, `intercept` and each entry of `report` is a cvxpy expression, a `Multiplier`, a constant, or
     a function of no argument that is called after solving. `report` adds to the solution's `values`.
     `caveat` is called then too, and any text that it returns becomes a warning. Every edit returns a new program.
+    `then` states a second program from this one's solved values, if the rule for new points comes from that.
     """
 
     objective: cp.Expression
@@ -44,6 +45,7 @@ class Program:
     intercept: Readout = 0.0
     report: Mapping[str, Readout] = field(default_factory=dict)
     caveat: Callable[[], str | None] | None = None
+    then: Callable[[Mapping[str, np.ndarray]], "Program"] | None = None
     _removed: frozenset[str] = field(default=frozenset(), repr=False)
 
     def __post_init__(self) -> None:
