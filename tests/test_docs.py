@@ -1,6 +1,7 @@
 """The code in the manual runs, and its links lead somewhere."""
 
 import importlib
+import pkgutil
 import re
 import sys
 import types
@@ -9,6 +10,7 @@ from pathlib import Path
 import matplotlib
 import pytest
 
+import kreinopt
 from kreinopt.solvers import _registry
 
 ROOT = Path(__file__).parents[1]
@@ -40,23 +42,15 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize(
-    "module",
-    [
-        "",
-        "baselines",
-        "datasets",
-        "errors",
-        "formulations",
-        "gram",
-        "io",
-        "kernels",
-        "shapes",
-        "solvers",
-        "studies",
-    ],
-)
-def test_every_public_name_exists_and_is_on_the_api_page(module):
-    package = importlib.import_module(f"kreinopt.{module}".rstrip("."))
-    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert [name for name in package.__all__ if f"`{name}`" not in page or not hasattr(package, name)] == []
+def public_modules():
+    names = [module.name for module in pkgutil.iter_modules(kreinopt.__path__) if not module.name.startswith("_")]
+    modules = [importlib.import_module(f"kreinopt.{name}") for name in names if name != "cli"]
+    return [kreinopt, *(module for module in modules if getattr(module, "__all__", None))]
+
+
+@pytest.mark.parametrize("module", public_modules(), ids=lambda module: module.__name__)
+def test_every_public_name_is_documented_on_an_api_page(module):
+    page = ROOT / "docs" / "api" / f"{module.__name__.rpartition('.')[2]}.md"
+    assert f"::: {module.__name__}" in page.read_text(encoding="utf-8").splitlines()
+    public = {name: getattr(module, name) for name in module.__all__}
+    assert [name for name, value in public.items() if callable(value) and not value.__doc__] == []

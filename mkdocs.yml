@@ -1,0 +1,89 @@
+site_name: kreinopt
+site_description: Learning from indefinite similarities, with every method stated as a cvxpy problem
+site_dir: build/site
+use_directory_urls: false
+strict: true
+hooks: [docs/site/hooks.py]
+exclude_docs: /site/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, navigation.footer, content.code.copy]
+
+markdown_extensions:
+  - tables
+  - toc: { permalink: true }
+  - pymdownx.superfences
+  - pymdownx.arithmatex: { generic: true }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            docstring_options: { warn_missing_types: false }
+            docstring_section_style: list
+            extensions: [docs/site/docstrings.py]
+            filters: ["!^_"]
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_toc_entry: false
+            show_source: false
+
+nav:
+  - README.md
+  - Start:
+      - getting-started.md
+      - choosing.md
+  - Learn:
+      - methods.md
+      - fusion.md
+      - model-files.md
+  - Bring your data:
+      - proximities.md
+      - graph-kernels.md
+      - shapes.md
+      - files.md
+      - command-line.md
+  - Change the mathematics:
+      - formulations.md
+      - solvers.md
+      - comparing-solvers.md
+      - architecture.md
+  - Results:
+      - results/README.md
+      - results/evaluate.md
+      - results/speed.md
+      - results/solvers.md
+      - results/fusion.md
+      - results/path-kernels.md
+      - results/shapes.md
+      - results/loosli.md
+  - Reference:
+      - api/README.md
+      - api/kreinopt.md
+      - api/baselines.md
+      - api/datasets.md
+      - api/errors.md
+      - api/formulations.md
+      - api/gram.md
+      - api/io.md
+      - api/kernels.md
+      - api/shapes.md
+      - api/solvers.md
+      - api/studies.md
+      - reference/command-output.md
+      - reference/input-rules.md
+      - reference/reeb-graphs.md
+      - reference/stored-formats.md
