@@ -18,7 +18,9 @@ theme:
   features: [navigation.sections, navigation.footer, content.code.copy]
 
 markdown_extensions:
+  - admonition
   - tables
+  - pymdownx.details
   - toc: { permalink: true }
   - pymdownx.superfences
   - pymdownx.arithmatex: { generic: true }
@@ -35,6 +37,7 @@ plugins:
             docstring_section_style: list
             extensions: [docs/site/docstrings.py]
             filters: ["!^_"]
+            inherited_members: true
             merge_init_into_class: true
             separate_signature: true
             show_bases: false

@@ -42,15 +42,17 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def public_modules():
-    names = [module.name for module in pkgutil.iter_modules(kreinopt.__path__) if not module.name.startswith("_")]
-    modules = [importlib.import_module(f"kreinopt.{name}") for name in names if name != "cli"]
-    return [kreinopt, *(module for module in modules if getattr(module, "__all__", None))]
+def exports(module):
+    module = importlib.import_module(module)
+    return {name: getattr(module, name) for name in getattr(module, "__all__", ())}
 
 
-@pytest.mark.parametrize("module", public_modules(), ids=lambda module: module.__name__)
-def test_every_public_name_is_documented_on_an_api_page(module):
-    page = ROOT / "docs" / "api" / f"{module.__name__.rpartition('.')[2]}.md"
-    assert f"::: {module.__name__}" in page.read_text(encoding="utf-8").splitlines()
-    public = {name: getattr(module, name) for name in module.__all__}
-    assert [name for name, value in public.items() if callable(value) and not value.__doc__] == []
+def test_every_public_name_is_on_an_api_page_and_has_a_docstring():
+    pages = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs" / "api").glob("*.md"))
+    shown = {}
+    for module in re.findall(r"^::: (\S+)", pages, re.MULTILINE):
+        shown |= exports(module)
+    packages = {module.name for module in pkgutil.iter_modules(kreinopt.__path__)} - {"__main__", "cli"}
+    public = {name for package in packages for name in exports(f"kreinopt.{package}")}
+    assert public | set(kreinopt.__all__) == set(shown)
+    assert [name for name, value in shown.items() if callable(value) and not value.__doc__] == []

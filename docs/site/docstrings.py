@@ -1,14 +1,21 @@
-"""The docstrings write `name : meaning` on one line, where NumPy's style expects a type after the colon."""
+"""Two liberties of the docstrings, put into NumPy's style: `name : meaning` on one line, and text after a section."""
 
 import re
 
 import griffe
 
+SECTION = re.compile(
+    r"^((?:Parameters|Attributes)\n-+\n.*?)(?:\Z|\n\n(?=(\w+\n-+\n)|(.)))", re.MULTILINE | re.DOTALL
+)
 ENTRY = re.compile(r"^(\w+(?:, \w+)*) : ", re.MULTILINE)
-SECTION = re.compile(r"^(?:Parameters|Attributes)\n-+\n.*?(?=\n\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
-class OneLineEntries(griffe.Extension):
+def _strict(section):
+    entries, _, text_follows = section.groups()
+    return ENTRY.sub(r"\1\n    ", entries) + ("\n\nNotes\n-----\n" if text_follows else "\n\n")
+
+
+class NumpyStyle(griffe.Extension):
     def on_instance(self, *, obj, **_):
         if obj.docstring:
-            obj.docstring.value = SECTION.sub(lambda part: ENTRY.sub(r"\1\n    ", part[0]), obj.docstring.value)
+            obj.docstring.value = SECTION.sub(_strict, obj.docstring.value).rstrip()
