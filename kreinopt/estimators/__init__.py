@@ -1,4 +1,4 @@
-"""The scikit-learn classifiers. Import them from `kreinopt` itself."""
+"""The scikit-learn estimators. Import them from `kreinopt` itself."""
 
 from typing import TYPE_CHECKING
 
@@ -6,14 +6,14 @@ from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
     from kreinopt.estimators._askf import ASKFClassifier
-    from kreinopt.estimators._base import StatementClassifier, labels_of, scores_of
-    from kreinopt.estimators._binary import BinaryFit
     from kreinopt.estimators._check import check_formulation
+    from kreinopt.estimators._classes import Classes, StatementClassifier, labels_of
     from kreinopt.estimators._cv import ASKFClassifierCV, KernelClassifierCV, KreinSVCCV
+    from kreinopt.estimators._fits import Fit
     from kreinopt.estimators._kernel_classifier import KernelClassifier
     from kreinopt.estimators._krein import KreinSVC
-    from kreinopt.estimators._labels import checked_labels, encode_labels
     from kreinopt.estimators._lp import LPSVC
+    from kreinopt.estimators._machine import KernelMachine
     from kreinopt.estimators._mkl import AverageMKL, EasyMKL, SimpleMKL
     from kreinopt.estimators._nearest import NearestNeighbour
     from kreinopt.estimators._similarity import (
@@ -21,12 +21,9 @@ if TYPE_CHECKING:
         Precomputed,
         Similarity,
         Transformed,
-        count,
         is_pairwise,
         similarity_of,
-        take,
     )
-    from kreinopt.estimators._targets import Targets, per_sample
-    from kreinopt.estimators._training import Training, prepare_dense
+    from kreinopt.estimators._training import Training, TrainingSet
 
 __getattr__, __dir__ = lazy_exports(__name__)

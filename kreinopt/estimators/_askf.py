@@ -5,7 +5,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.errors import InputError
-from kreinopt.estimators._base import StatementClassifier
+from kreinopt.estimators._classes import StatementClassifier
+from kreinopt.estimators._machine import KernelMachine
 from kreinopt.formulations import ASKF, Formulation, MinMaxASKF, StaticASKF
 from kreinopt.solvers import DEFAULT_TOL, Backend
 
@@ -18,7 +19,7 @@ def askf_variant(variant: Any) -> Formulation:
     return _VARIANTS[variant]()
 
 
-class PooledSpectrum(StatementClassifier):
+class PooledSpectrum(KernelMachine):
     """What a fitted fusion can show of the spectrum that it learned."""
 
     def _reported(self, name: str) -> np.ndarray:
@@ -48,7 +49,7 @@ class PooledSpectrum(StatementClassifier):
         return by_kernel / np.maximum(by_kernel.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
 
-class ASKFClassifier(PooledSpectrum):
+class ASKFClassifier(PooledSpectrum, StatementClassifier):
     """Adaptive subspace kernel fusion of an (n, n, M) stack of kernels, which may be indefinite.
 
     Parameters

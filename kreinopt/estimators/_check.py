@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kreinopt.errors import FormulationError, InputError, NotConvexError, SolverError
-from kreinopt.estimators._binary import fit_one
+from kreinopt.estimators._fits import fit_one
 from kreinopt.estimators._kernel_classifier import KernelClassifier
 from kreinopt.estimators._remarks import remarks_on_scores
 from kreinopt.formulations import Formulation
@@ -135,13 +135,13 @@ def check_formulation(
             raise InputError("A kernel, weights and per-sample data need the X and y that they belong to.")
         X, y, sample_data = _built_in_problem(formulation)
         source = "built-in samples" + "".join(f", with {name} made up of 1 and 2" for name in sample_data)
-    training, _ = model._training(formulation, X, y, sample_weight, sample_data)
-    targets = training.targets
+    training = model._checked(formulation, X, y, sample_weight, sample_data).prepared()
+    place = next(iter(training.tasks()))
 
     def task() -> Task:
-        return next(targets.tasks(training.gram))
+        return training.tasks()[place]
 
-    report = FormulationReport(title=f"{targets.places()[0]}{formulation!r} on {len(targets.rows)} {source}")
+    report = FormulationReport(title=f"{place}{formulation!r} on {len(training.rows)} {source}")
     steps: list[ConvexSolver] = []
     try:
         for program in _programs(formulation.program(task()), settings):
@@ -152,7 +152,7 @@ def check_formulation(
         return replace(report, convex=False if isinstance(error, NotConvexError) else None, fault=str(error))
     try:
         fit = fit_one(formulation, task(), None, settings)
-        training.spread(fit.coef)
+        training.expansion([fit])
     except (FormulationError, SolverError) as error:
         return replace(report, convex=not isinstance(error, NotConvexError), fault=str(error))
 

@@ -1,7 +1,8 @@
 """The classifiers that choose their own parameters by cross-validation."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -11,18 +12,20 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from kreinopt.errors import InputError
 from kreinopt.estimators._askf import PooledSpectrum, askf_variant
+from kreinopt.estimators._classes import StatementClassifier
 from kreinopt.estimators._kernel_classifier import with_sample_data
 from kreinopt.estimators._krein import krein_formulation
+from kreinopt.estimators._machine import Landmarks, parameters
 from kreinopt.estimators._paths import Path, along_C
 from kreinopt.estimators._search import Candidate, Search, as_values
 from kreinopt.formulations import Formulation, KreinDual
-from kreinopt.solvers import DEFAULT_TOL, Backend
 from kreinopt.validation import require_count
 
 _CS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 
 
-class KreinSVCCV(Search):
+@parameters()
+class KreinSVCCV(Search, StatementClassifier, Landmarks):
     """`KreinSVC` with C, and if asked the spectrum treatment, chosen by cross-validation.
 
     Each fold is decomposed once, each statement is compiled once, and solves start warm along C.
@@ -38,32 +41,12 @@ class KreinSVCCV(Search):
     `best_score_` and `cv_results_` as GridSearchCV does.
     """
 
-    Cs: Any
-    sparse: bool
-    spectrum: str | Sequence[str]
-
-    def __init__(
-        self,
-        Cs: int | Sequence[float] = _CS,
-        cv: Any = 5,
-        *,
-        scoring: Any = None,
-        spectrum: str | Sequence[str] = "flip",
-        sparse: bool = False,
-        kernel: Any = "precomputed",
-        solver: str | Backend = "auto",
-        tol: float = DEFAULT_TOL,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-        solver_options: Mapping[str, Any] | None = None,
-        class_weight: Any = None,
-        kernel_params: Mapping[str, Any] | None = None,
-        n_landmarks: int | None = None,
-        symmetrize: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self._keep(locals())
+    Cs: int | Sequence[float] = _CS
+    cv: Any = 5
+    _: KW_ONLY
+    scoring: Any = None
+    spectrum: str | Sequence[str] = "flip"
+    sparse: bool = False
 
     @property
     def C_(self) -> float:
@@ -88,7 +71,8 @@ class KreinSVCCV(Search):
         ]
 
 
-class ASKFClassifierCV(Search, PooledSpectrum):
+@parameters()
+class ASKFClassifierCV(Search, PooledSpectrum, StatementClassifier):
     """`ASKFClassifier` with C, β, γ and δ chosen by cross-validation, on one decomposition a fold.
 
     `Cs`, `betas`, `gammas` and `deltas` list the values. A variant skips those that it does not use.
@@ -96,32 +80,15 @@ class ASKFClassifierCV(Search, PooledSpectrum):
     `cv_results_` that it sets. The other parameters are those of `ASKFClassifier`.
     """
 
-    variant: str
-    n_components: int | None
-
-    def __init__(
-        self,
-        Cs: Sequence[float] = (0.1, 1.0, 10.0),
-        betas: Sequence[float] = (1.0,),
-        gammas: Sequence[float] = (1.0, 10.0, 100.0),
-        deltas: Sequence[float] = (1.0,),
-        cv: Any = 5,
-        *,
-        scoring: Any = None,
-        variant: str = "paper",
-        n_components: int | None = None,
-        kernel: Any = "precomputed",
-        solver: str | Backend = "auto",
-        tol: float = DEFAULT_TOL,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-        solver_options: Mapping[str, Any] | None = None,
-        class_weight: Any = None,
-        kernel_params: Mapping[str, Any] | None = None,
-        symmetrize: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    Cs: Sequence[float] = (0.1, 1.0, 10.0)
+    betas: Sequence[float] = (1.0,)
+    gammas: Sequence[float] = (1.0, 10.0, 100.0)
+    deltas: Sequence[float] = (1.0,)
+    cv: Any = 5
+    _: KW_ONLY
+    scoring: Any = None
+    variant: str = "paper"
+    n_components: int | None = None
 
     def _candidates(self) -> list[Candidate]:
         formulation = askf_variant(self.variant).set_params(n_components=self.n_components)
@@ -129,7 +96,8 @@ class ASKFClassifierCV(Search, PooledSpectrum):
         return _grid(formulation, {name: as_values(f"{name}s", getattr(self, f"{name}s")) for name in names})
 
 
-class KernelClassifierCV(Search):
+@parameters()
+class KernelClassifierCV(Search, StatementClassifier, Landmarks):
     """`KernelClassifier` with the formulation's fields chosen by cross-validation, decomposing once a fold.
 
     `param_grid` maps field names to lists of values, such as `{"C": [1, 10], "budget": [20, 80]}`.
@@ -137,30 +105,11 @@ class KernelClassifierCV(Search):
     `cv_results_` that it sets. The other parameters are those of `KernelClassifier`.
     """
 
-    formulation: Formulation | None
-    param_grid: Any
-
-    def __init__(
-        self,
-        formulation: Formulation | None = None,
-        param_grid: Any = None,
-        cv: Any = 5,
-        *,
-        scoring: Any = None,
-        kernel: Any = "precomputed",
-        solver: str | Backend = "auto",
-        tol: float = DEFAULT_TOL,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-        solver_options: Mapping[str, Any] | None = None,
-        class_weight: Any = None,
-        kernel_params: Mapping[str, Any] | None = None,
-        n_landmarks: int | None = None,
-        symmetrize: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self._keep(locals())
+    formulation: Formulation | None = None
+    param_grid: Any = None
+    cv: Any = 5
+    _: KW_ONLY
+    scoring: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **sample_data: Any) -> Self:
         """Search and refit. `groups` goes to the splitter, and what the formulation names goes to it."""

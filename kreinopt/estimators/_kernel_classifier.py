@@ -3,7 +3,7 @@ from typing import Any, Self
 
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from kreinopt.estimators._base import StatementClassifier
+from kreinopt.estimators._classes import StatementClassifier
 from kreinopt.formulations import Formulation, KreinDual
 from kreinopt.solvers import DEFAULT_TOL, Backend
 
@@ -60,7 +60,7 @@ class KernelClassifier(StatementClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **sample_data: Any) -> Self:
         """Fit. `sample_data` are the per-sample arrays that the formulation names, by keyword."""
-        return self._fit(self._formulation(), X, y, sample_weight, sample_data)
+        return self._fit(X, y, sample_weight, sample_data)
 
     def set_params(self, **params: Any) -> Self:
         """As scikit-learn's, and `formulation__C` also reaches the default formulation."""

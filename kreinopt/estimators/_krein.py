@@ -2,9 +2,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from kreinopt.errors import InputError
-from kreinopt.estimators._base import StatementClassifier, require_flag
+from kreinopt.estimators._classes import StatementClassifier
 from kreinopt.formulations import ClipDual, Formulation, KreinDual, ShiftDual, SparseKreinDual, SquareDual
 from kreinopt.solvers import DEFAULT_TOL, Backend
+from kreinopt.validation import require_flag
 
 _TREATMENTS = {"flip": KreinDual, "clip": ClipDual, "shift": ShiftDual, "square": SquareDual}
 

@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from kreinopt.estimators._base import StatementClassifier
+from kreinopt.estimators._classes import StatementClassifier
 from kreinopt.formulations import LPSVM, Formulation
 from kreinopt.solvers import DEFAULT_TOL, Backend
 

@@ -1,43 +1,26 @@
 """Multiple kernel learning: an SVM on a weighted sum of positive semi-definite kernels."""
 
-import warnings
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from kreinopt.errors import DataWarning, Text, at, either
-from kreinopt.estimators._base import StatementClassifier
+from kreinopt.errors import Text, at, either
+from kreinopt.estimators._classes import StatementClassifier
+from kreinopt.estimators._machine import parameters
 from kreinopt.estimators._mkl_weights import fit_by_relaxations, fit_weights_then_svm
-from kreinopt.estimators._similarity import Similarity
-from kreinopt.estimators._targets import Targets
-from kreinopt.estimators._training import Training
+from kreinopt.estimators._training import Training, TrainingSet
 from kreinopt.formulations import AverageMKLDual, EasyMKLDual, SimpleMKLDual, WeightedDual
-from kreinopt.solvers import DEFAULT_TOL, Backend
+from kreinopt.support import warn
 
 
+@parameters()
 class WeightedKernels(StatementClassifier):
     _statement: ClassVar[type[WeightedDual]]
-    spectrum: str | None
-
-    def __init__(
-        self,
-        C: float = 1.0,
-        *,
-        spectrum: str | None = None,
-        kernel: Any = "precomputed",
-        solver: str | Backend = "auto",
-        tol: float = DEFAULT_TOL,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-        solver_options: Mapping[str, Any] | None = None,
-        class_weight: Any = None,
-        kernel_params: Mapping[str, Any] | None = None,
-        symmetrize: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    C: float = 1.0
+    _: KW_ONLY
+    spectrum: str | None = None
 
     @property
     def kernel_weights_(self) -> np.ndarray:
@@ -52,19 +35,17 @@ class WeightedKernels(StatementClassifier):
             given["spectrum"] = "clip"
         return formulation.set_params(**given)
 
-    def _prepare(self, formulation: Any, similarity: Similarity, X: Any, targets: Targets) -> Training:
-        training = super()._prepare(formulation, similarity, X, targets)
-        kernels = formulation.kernels(next(targets.tasks(training.gram)))
+    def _prepared(self, given: TrainingSet) -> Training:
+        training = given.prepared()
+        kernels = self._formulation().kernels(next(iter(training.tasks().values())))
         if self.spectrum is None and kernels.indefinite:
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} needs positive semi-definite input, and "
                 + self._culprits(kernels.indefinite)
                 + ", so negative eigenvalues were set to zero. "
                 + either('Pass spectrum="clip"', "Give --set spectrum=clip")
                 + ' to accept that, or "flip", "shift" or "square", or use '
-                + either("ASKFClassifier.", "--method askf."),
-                DataWarning,
-                stacklevel=5,
+                + either("ASKFClassifier.", "--method askf.")
             )
         return training
 
@@ -96,6 +77,7 @@ class AverageMKL(WeightedKernels):
         return "the mean of the matrices is indefinite"
 
 
+@parameters()
 class EasyMKL(WeightedKernels):
     """An SVM on kernels weighted by how well each separates the classes. Each must be positive semi-definite.
 
@@ -105,25 +87,7 @@ class EasyMKL(WeightedKernels):
 
     _statement = EasyMKLDual
     _fit_one = staticmethod(fit_weights_then_svm)
-
-    def __init__(
-        self,
-        C: float = 1.0,
-        lam: float = 0.1,
-        *,
-        spectrum: str | None = None,
-        kernel: Any = "precomputed",
-        solver: str | Backend = "auto",
-        tol: float = DEFAULT_TOL,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-        solver_options: Mapping[str, Any] | None = None,
-        class_weight: Any = None,
-        kernel_params: Mapping[str, Any] | None = None,
-        symmetrize: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    lam: float = 0.1
 
 
 class SimpleMKL(WeightedKernels):

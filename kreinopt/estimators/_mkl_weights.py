@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 import scipy.optimize
 
-from kreinopt.estimators._binary import BinaryFit
+from kreinopt.estimators._fits import Fit
 from kreinopt.formulations import WeightedDual
 from kreinopt.program import Task
 from kreinopt.solvers import (
@@ -31,12 +31,12 @@ _LARGEST_CONE_PROBLEM = 1000
 
 def fit_weights_then_svm(
     formulation: WeightedDual, task: Task, backend: Backend | None, settings: Settings
-) -> BinaryFit:
+) -> Fit:
     """Solve the statement for d, then the SVM on it. The result is certified only if both are."""
     budget = Budget(replace(settings, max_iter=None))
     weights, _ = solve_quietly(formulation.program(task), backend, settings)
     rest = replace(budget.remaining(), max_iter=settings.max_iter)
-    fit = BinaryFit.read(*solve_quietly(formulation.dual(task, weights.values["d"]), backend, rest))
+    fit = Fit.read(*solve_quietly(formulation.dual(task, weights.values["d"]), backend, rest))
     svm = fit.solution
     worse = max(weights, svm, key=lambda solution: solution.certificate.worst)
     solution = replace(
@@ -54,7 +54,7 @@ class _Relaxation:
     """The SVM at weights d. `images` are K̃_m v, and `norms` ½ vᵀK̃_m v: the bound's slope in d."""
 
     d: np.ndarray
-    fit: BinaryFit
+    fit: Fit
     point: Point | None
     images: np.ndarray
     norms: np.ndarray
@@ -71,7 +71,7 @@ class _Relaxation:
 
 def fit_by_relaxations(
     formulation: WeightedDual, task: Task, backend: Backend | None, settings: Settings
-) -> BinaryFit:
+) -> Fit:
     """SimpleMKL by SVM duals: Newton steps in d raise the lower bound until it meets the objective."""
     kernels = formulation.kernels(task)
     budget = Budget(replace(settings, tol=settings.tol * _MARGIN, max_iter=None))
@@ -83,7 +83,7 @@ def fit_by_relaxations(
         solved.append(solver.solve(backend, replace(budget.remaining(), max_iter=settings.max_iter)))
         v = task.y * solved[-1].values["alpha"]
         images = kernels.images(v)
-        fit = BinaryFit.read(with_report(solved[-1], program), program)
+        fit = Fit.read(with_report(solved[-1], program), program)
         return _Relaxation(d, fit, solver.point, images, v @ images / 2)
 
     def improved(current: _Relaxation) -> _Relaxation | None:
@@ -128,7 +128,7 @@ def fit_by_relaxations(
     if solution.status == Status.INACCURATE and backend is None and len(task.y) <= _LARGEST_CONE_PROBLEM:
         # Kernels of low rank leave α undetermined and the bound with kinks. The cone form does not mind.
         rest = replace(settings, time_limit=budget.remaining().time_limit)
-        whole = BinaryFit.read(*solve_quietly(formulation.program(task), None, rest))
+        whole = Fit.read(*solve_quietly(formulation.program(task), None, rest))
         return min(fit, whole, key=lambda candidate: candidate.solution.certificate.worst)
     return fit
 

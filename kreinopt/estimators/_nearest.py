@@ -1,27 +1,25 @@
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, gen_batches
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from kreinopt.errors import DISTANCE_ADVICE, DataWarning, InputError, stack_matrix
-from kreinopt.estimators._base import labels_of
-from kreinopt.estimators._targets import Targets
-from kreinopt.estimators._training import _require_as_many
+from kreinopt.errors import DISTANCE_ADVICE, stack_matrix
+from kreinopt.estimators._classes import Classes, labels_of
+from kreinopt.estimators._machine import check_columns
+from kreinopt.estimators._similarity import Precomputed
+from kreinopt.estimators._training import TrainingSet
+from kreinopt.formulations import Formulation
 from kreinopt.gram import looks_like_distances
-from kreinopt.validation import (
-    column_names,
-    require_aligned,
-    require_finite,
-    require_same_order,
-    scoring_array,
-    training_array,
-    warn_of_label_order,
-)
+from kreinopt.support import warn
+from kreinopt.validation import scoring_array
 
 _ROWS_AT_ONCE = 256
+
+
+class _AnyStack(Formulation):
+    takes_stack, symmetric = True, False
 
 
 class NearestNeighbour(ClassifierMixin, BaseEstimator):
@@ -42,24 +40,17 @@ class NearestNeighbour(ClassifierMixin, BaseEstimator):
     _column_names: list[Any] | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        targets = Targets.of(y, None, None, {})
-        stack = np.atleast_3d(training_array(X, "The similarity matrix", stack=True))
-        _require_as_many(len(stack), targets.n_samples)
-        require_finite(stack, "The similarity matrix")
+        given = TrainingSet.of(_AnyStack(), X, y, Classes.of)
+        stack = given.samples.X
         for m in range(stack.shape[2]):
             if looks_like_distances(stack[:, :, m]):
-                warnings.warn(
+                warn(
                     stack_matrix(m)
                     + " looks like distances, so the farthest sample would vote. "
-                    + DISTANCE_ADVICE,
-                    DataWarning,
-                    stacklevel=2,
+                    + DISTANCE_ADVICE
                 )
-        require_aligned(X)
-        warn_of_label_order(X, y)
-        validate_data(self, X, skip_check_array=True)
-        self._column_names = column_names(X)
-        self.classes_, self.codes_ = targets.classes, targets.codes
+        check_columns(self, X, Precomputed(), reset=True)
+        self.classes_, self.codes_ = given.target.attributes()["classes_"], given.target.y
         self.self_similarities_ = stack.diagonal().T.astype(np.float64)
         return self
 
@@ -72,12 +63,7 @@ class NearestNeighbour(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """Each class's share of the votes. With two classes, the share of `classes_[1]` less the other's."""
         check_is_fitted(self)
-        require_same_order(column_names(X), self._column_names)
-        if hasattr(X, "columns"):
-            try:
-                validate_data(self, X, reset=False, skip_check_array=True)
-            except ValueError as error:
-                raise InputError(str(error)) from error
+        check_columns(self, X, Precomputed(), reset=False)
         stack = scoring_array(X, "The test matrix", self.self_similarities_.shape, type(self).__name__)
         members = (self.codes_[:, None] == np.arange(len(self.classes_))).astype(float)
         votes = np.zeros((len(stack), len(self.classes_)))

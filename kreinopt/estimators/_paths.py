@@ -1,4 +1,4 @@
-"""Solves one binary task for each of several formulations, and starts each solve from the last."""
+"""Solves one task for each of several formulations, and starts each solve from the last."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -7,13 +7,13 @@ import cvxpy as cp
 from sklearn.base import clone
 
 from kreinopt.errors import InfeasibleError
-from kreinopt.estimators._binary import BinaryFit
+from kreinopt.estimators._fits import Fit
 from kreinopt.formulations import Formulation
 from kreinopt.program import Program, Task
 from kreinopt.solvers import Backend, ConvexSolver, Settings, solve_quietly
 
 # A setting that has no optimum gives its error, and the search goes on.
-Outcome = BinaryFit | InfeasibleError
+Outcome = Fit | InfeasibleError
 Path = Callable[[Sequence[Formulation], Task, Backend | None, Settings], Iterator[Outcome]]
 
 
@@ -26,17 +26,17 @@ def one_by_one(
         try:
             if isinstance(statement, Program):
                 solver = ConvexSolver(statement, start)
-                yield BinaryFit.read(solver.solve(backend, settings), statement)
+                yield Fit.read(solver.solve(backend, settings), statement)
                 start = solver.point
             else:  # where an alternation ends depends on where it starts, so it starts as a plain fit does
-                yield BinaryFit.read(*solve_quietly(statement, backend, settings))
+                yield Fit.read(*solve_quietly(statement, backend, settings))
         except InfeasibleError as error:
             yield error
 
 
 def along_C(
     formulations: Sequence[Formulation], task: Task, backend: Backend | None, settings: Settings
-) -> Iterator[BinaryFit]:
+) -> Iterator[Fit]:
     """For statements known to be linear in C, which can then be a parameter of one compilation."""
     for _, run in groupby(formulations, key=type):
         alike = list(run)
@@ -46,5 +46,5 @@ def along_C(
         solver, fits = ConvexSolver(program), {}
         for value in sorted(set(values)):
             C.value = value
-            fits[value] = BinaryFit.read(solver.solve(backend, settings), program)
+            fits[value] = Fit.read(solver.solve(backend, settings), program)
         yield from (fits[value] for value in values)

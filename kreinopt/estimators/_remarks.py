@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from kreinopt.estimators._base import scores_of
-from kreinopt.estimators._binary import BinaryFit
+from kreinopt.estimators._fits import Fit
 from kreinopt.estimators._training import Training
 from kreinopt.program import Task
 from kreinopt.solvers import Status
@@ -15,12 +14,9 @@ _SCORES_APART = 0.02
 _ACCURACY_LOST = 0.1
 
 
-def remarks_on_scores(
-    training: Training, task: Task, auto: BinaryFit, fits: Mapping[str, BinaryFit]
-) -> Iterator[str]:
-    def scores(fit: BinaryFit) -> np.ndarray:
-        values = scores_of(training.matrix, training.spread(fit.coef)[None], np.array([fit.intercept]))
-        return values[training.targets.rows]
+def remarks_on_scores(training: Training, task: Task, auto: Fit, fits: Mapping[str, Fit]) -> Iterator[str]:
+    def scores(fit: Fit) -> np.ndarray:
+        return training.expansion([fit]).scores(training.matrix)[training.rows]
 
     own = scores(auto)
     if auto.solution.certificate.scope == "global":

@@ -1,6 +1,5 @@
 """Cross-validation over formulations that decomposes once a fold."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -9,20 +8,20 @@ from joblib import Parallel, delayed
 from scipy.stats import rankdata
 
 from kreinopt.errors import ConvergenceWarning, DataWarning, InfeasibleError, InputError, option
-from kreinopt.estimators._base import StatementClassifier, check_formulation_input, scores_of
-from kreinopt.estimators._binary import BinaryFit
-from kreinopt.estimators._folds import Folds
+from kreinopt.estimators._fits import Fit
+from kreinopt.estimators._machine import KernelMachine
 from kreinopt.estimators._paths import Path, one_by_one
-from kreinopt.estimators._similarity import count, is_pairwise, similarity_of, take
-from kreinopt.estimators._training import _require_as_many, require_dense_memory
+from kreinopt.estimators._scoring import Judge
+from kreinopt.estimators._target import Split
+from kreinopt.estimators._training import TrainingSet, require_usable
 from kreinopt.formulations import Formulation
 from kreinopt.solvers import Backend, Settings, Status
-from kreinopt.validation import require_finite, require_symmetric, training_array, warn_of_label_order
+from kreinopt.support import warn
 
 Candidate = tuple[dict[str, Any], Formulation]
 
 
-class Search(StatementClassifier):
+class Search(KernelMachine):
     """Sets `best_params_`, `best_score_` and `cv_results_` as GridSearchCV does, then refits."""
 
     cv: Any
@@ -45,30 +44,26 @@ class Search(StatementClassifier):
             raise InputError("There is no value to search over.")
         formulations = [formulation for _, formulation in candidates]
         for formulation in formulations:
-            check_formulation_input(formulation, data)
+            require_usable(formulation, data)
         # Looked up here, since a worker process does not know the backends that the user registered.
-        backend, settings = self._solver_settings()
-        warn_of_label_order(X, y)
-        folds = Folds(y, sample_weight, self.class_weight, data, self.scoring)
-        samples = self._checked_whole(X, len(folds.labels), formulations[0])
-
+        solving = self._solver_settings()
+        given = self._checked(formulations[0], X, y, sample_weight, data)
+        judge, whole = Judge(self, self.scoring, given.target), given.for_folds()
         outcomes = Parallel(n_jobs=self.n_jobs)(
-            delayed(self._score_fold)(formulations, samples, folds, train, test, backend, settings)
-            for train, test in folds.split(self.cv, groups)
+            delayed(self._score_fold)(formulations, whole, split, judge, *solving)
+            for split in given.target.splits(self.cv, groups)
         )
         if uncertified := sum(outcome[1] for outcome in outcomes):
             limits = option("max_iter") + " or " + option("time_limit") + ", loosen " + option("tol")
             message = f"{uncertified} solves of the search were not certified. Raise " + limits
-            warnings.warn(
-                ConvergenceWarning(message + ", or leave out the largest C.", "search"), stacklevel=3
-            )
+            warn(ConvergenceWarning(message + ", or leave out the largest C.", "search"))
         _report_infeasible([params for params, _ in candidates], [outcome[2] for outcome in outcomes])
         scores = np.array([outcome[0] for outcome in outcomes])
         means = scores.mean(axis=0)
         if np.isnan(means).all():
             raise InputError("The score is undefined on some fold. Use fewer folds, or stratified ones.")
         best = int(np.nanargmax(means))
-        self._fit(formulations[best], X, folds.labels, sample_weight, data)
+        self._solve(formulations[best], self._prepared(given), *solving)
         self.best_params_, self.best_score_ = candidates[best][0], float(means[best])
         self.best_index_, tried = best, [params for params, _ in candidates]
         self.cv_results_ = {
@@ -81,55 +76,29 @@ class Search(StatementClassifier):
         }
         return self
 
-    def _checked_whole(self, X: Any, n: int, formulation: Formulation) -> Any:
-        """An error must name the caller's rows, not a fold's, and come before the folds' work."""
-        similarity = similarity_of(self.kernel, self.kernel_params)
-        samples = self._samples(X, similarity, reset=True)
-        if is_pairwise(self.kernel):
-            samples = training_array(samples, "The similarity matrix", stack=formulation.takes_stack)
-            require_finite(samples, "The similarity matrix")
-            if isinstance(self.kernel, str) and formulation.symmetric and not self.symmetrize:
-                require_symmetric(samples)
-        _require_as_many(count(samples), n)
-        if getattr(self, "n_landmarks", None) is None:
-            require_dense_memory(n, similarity, formulation)
-        return samples
-
     def _score_fold(
         self,
         formulations: Sequence[Formulation],
-        X: Any,
-        folds: Folds,
-        train: np.ndarray,
-        test: np.ndarray,
+        whole: TrainingSet,
+        split: Split,
+        judge: Judge,
         backend: Backend | None,
         settings: Settings,
     ) -> tuple[list[float], int, dict[int, str]]:
         """Each formulation's score, how many solves were not certified, and why some have no optimum."""
-        train, targets = folds.training(train)
-        if is_pairwise(self.kernel):
-            X_train, X_test = X[np.ix_(train, train)], X[np.ix_(test, train)]
-        else:
-            X_train, X_test = take(X, train), take(X, test)
-        similarity = similarity_of(self.kernel, self.kernel_params)
-        training = self._prepare(formulations[0], similarity, X_train, targets)
-        block = self._block(training.similarity, X_test, training.matrix.shape[1:])
-
-        path = self._path()
-        by_task = [list(path(formulations, task, backend, settings)) for task in targets.tasks(training.gram)]
-        faults: dict[int, str] = {}
-        scores, uncertified, places = [], 0, folds.places(targets)
+        train, test = split
+        training = self._prepared(whole.take(train))
+        held_out, tasks = whole.samples.take(test, train).X, training.tasks()
+        blocks = list(training.similarity.checked_blocks(held_out, training.matrix.shape[1:], "the kernel"))
+        by_task = [list(self._path()(formulations, task, backend, settings)) for task in tasks.values()]
+        scores, uncertified, faults = [np.nan] * len(formulations), 0, {}
         for index, outcomes in enumerate(zip(*by_task, strict=True)):
-            fits = [outcome for outcome in outcomes if isinstance(outcome, BinaryFit)]
-            for outcome, place in zip(outcomes, places, strict=True):
-                if isinstance(outcome, InfeasibleError):
-                    faults.setdefault(index, f"{place}{outcome}")
-            if index in faults:
-                scores.append(np.nan)
+            fits = [outcome for outcome in outcomes if isinstance(outcome, Fit)]
+            if len(fits) < len(tasks):
+                faults[index] = next(f"{p}{o}" for p, o in zip(tasks, outcomes, strict=True) if o not in fits)
                 continue
-            coef = np.stack([training.spread(fit.coef)[training.columns] for fit in fits])
-            values = scores_of(block, coef, np.array([fit.intercept for fit in fits]))
-            scores.append(folds.score(values, targets, test))
+            expansion = training.expansion(fits)
+            scores[index] = judge(np.concatenate([expansion.scores(block) for block in blocks]), split)
             uncertified += sum(fit.solution.status != Status.OPTIMAL for fit in fits)
         return scores, uncertified, faults
 
@@ -144,7 +113,7 @@ def _report_infeasible(tried: list[dict[str, Any]], by_fold: list[dict[int, str]
     if len(failed) == len(tried):
         raise InfeasibleError(f"No setting of the search can be solved on every fold. {first}")
     message = f"The search left out {len(failed)} of {len(tried)} settings, which have no optimum. {first}"
-    warnings.warn(DataWarning(message, topic="infeasible settings"), stacklevel=4)
+    warn(DataWarning(message, topic="infeasible settings"))
 
 
 def as_values(name: str, values: Any) -> list[Any]:

@@ -3,31 +3,23 @@
 Each is fitted to training samples, the columns, and then gives the block of any samples against them.
 """
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
-from sklearn.utils import _safe_indexing, check_array, get_tags
+from sklearn.utils import check_array, gen_batches, get_tags
 
+from kreinopt import kernels
 from kreinopt.errors import InputError
-from kreinopt.validation import as_floats
+from kreinopt.validation import as_floats, count, require_finite, scoring_array, take
 
 _ROWS_VERIFIED = 8
-
-
-def count(X: Any) -> int:
-    if hasattr(X, "adjacency"):
-        raise InputError("X is a single graph, and a list of graphs is wanted: pass [graph].")
-    if isinstance(X, str | bytes | Mapping) or not (getattr(X, "shape", ()) or hasattr(X, "__len__")):
-        raise InputError(f"X must be a sequence of samples, not a {type(X).__name__}.")
-    return X.shape[0] if getattr(X, "shape", ()) else len(X)
-
-
-def take(X: Any, rows: np.ndarray) -> Any:
-    return _safe_indexing(X, rows)
+_ENTRIES_AT_ONCE = 2**24
 
 
 def is_pairwise(kernel: Any) -> bool:
@@ -38,40 +30,79 @@ def is_pairwise(kernel: Any) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Precomputed:
+class Similarity:
+    @property
+    def pairwise(self) -> bool:
+        return False
+
+    @property
+    def reads_tables(self) -> bool:
+        """Whether X is a table of numbers, whose columns the estimator must keep track of."""
+        return False
+
     def samples(self, X: Any) -> Any:
+        """X as the kernel takes it."""
         return X
 
-    def fit(self, X: Any) -> tuple["Precomputed", Any]:
+    def fit(self, X: Any) -> tuple["Similarity", Any]:
         """The kernel with X as its columns, and the matrix of X against itself."""
         return self, X
 
     def block(self, X: Any) -> Any:
         return X
 
-    def restrict(self, columns: np.ndarray, X: Any, matrix: np.ndarray) -> None:
+    def checked_blocks(self, X: Any, shape: tuple[int, ...], owner: str) -> Iterator[np.ndarray]:
+        """The block of X, in parts that fit in memory. `shape` is that of a row."""
+        n, block = count(X), scoring_array(self.block(X), "The kernel's test block", shape, owner)
+        if len(block) != n:
+            raise InputError(f"The kernel's test block has {len(block)} rows for {n} samples.")
+        yield block
+
+    def restrict(self, columns: np.ndarray, X: Any, matrix: np.ndarray) -> "Similarity | None":
         """The kernel with only these columns, or None if there is no such thing."""
+        return None
+
+
+class Precomputed(Similarity):
+    pairwise = reads_tables = True
+
+    def checked_blocks(self, X: Any, shape: tuple[int, ...], owner: str) -> Iterator[np.ndarray]:
+        yield scoring_array(X, "The test matrix", shape, owner)
 
 
 @dataclass(frozen=True, eq=False)
-class Function:
+class Function(Similarity):
     """A kernel by name or as a callable."""
 
     function: str | Callable[..., Any]
     params: Mapping[str, Any]
     columns: Any = None
 
+    @property
+    def reads_tables(self) -> bool:
+        return isinstance(self.function, str)
+
     def samples(self, X: Any) -> Any:
         if callable(self.function):
             return X
         try:
-            return check_array(
-                X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, input_name="X"
-            )
+            X = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, input_name="X")
         except ValueError as error:
             raise InputError(
                 f"The kernel {self.function!r} needs a table of numeric features: {error}"
             ) from error
+        if not sparse.issparse(X):
+            require_finite(X, "X")
+        elif (bad := np.flatnonzero(~np.isfinite(X.data))).size:
+            row = np.searchsorted(X.indptr, bad[0], side="right") - 1
+            raise InputError(f"X contains NaN or infinity at row {row}, column {X.indices[bad[0]]}.")
+        return X
+
+    def checked_blocks(self, X: Any, shape: tuple[int, ...], owner: str) -> Iterator[np.ndarray]:
+        if not count(X):
+            raise InputError("X holds no sample.")
+        for rows in gen_batches(count(X), max(1, _ENTRIES_AT_ONCE // math.prod(shape))):
+            yield from super().checked_blocks(take(X, np.r_[rows]), shape, owner)
 
     def fit(self, X: Any) -> tuple["Function", Any]:
         fitted = replace(self, columns=X)
@@ -92,11 +123,17 @@ class Function:
 
 
 @dataclass(frozen=True, eq=False)
-class Transformed:
+class Transformed(Similarity):
     transformer: Any
 
+    @property
+    def pairwise(self) -> bool:
+        return is_pairwise(self.transformer)
+
     def samples(self, X: Any) -> Any:
-        return X
+        # Views by name have to be cut into folds and to the support, which a plain mapping cannot be.
+        by_name = isinstance(X, Mapping) and isinstance(self.transformer, kernels.KernelStack)
+        return kernels.MultiViewData(X) if by_name else X
 
     def fit(self, X: Any) -> tuple["Transformed", Any]:
         transformer = clone(self.transformer, safe=False)
@@ -106,7 +143,7 @@ class Transformed:
         return self.transformer.transform(X)
 
     def restrict(self, columns: np.ndarray, X: Any, matrix: np.ndarray) -> "Transformed | None":
-        if len(columns) == len(matrix) or is_pairwise(self.transformer):
+        if len(columns) == len(matrix) or self.pairwise:
             return None
         if hasattr(self.transformer, "restrict"):
             return Transformed(self.transformer.restrict(columns))
@@ -120,9 +157,6 @@ class Transformed:
         expected = matrix[np.ix_(rows, columns)]
         same = block.size == expected.size and np.allclose(block.ravel(), expected.ravel(), rtol=1e-9, atol=0)
         return smaller if same else None
-
-
-Similarity = Precomputed | Function | Transformed
 
 
 def similarity_of(kernel: Any, params: Any) -> Similarity:

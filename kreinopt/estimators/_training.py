@@ -1,136 +1,228 @@
-"""From an estimator's X to the Gram that statements see, and from their coefficients back to its rows."""
+"""From an estimator's X to the tasks that statements see, and from their coefficients back to its rows."""
 
-import warnings
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from kreinopt.errors import DISTANCE_ADVICE, DataWarning, FormulationError, InputError, stack_matrix
-from kreinopt.estimators._similarity import Precomputed, Similarity, count, take
-from kreinopt.estimators._targets import Targets
+from kreinopt.errors import DISTANCE_ADVICE, FormulationError, InputError, stack_matrix
+from kreinopt.estimators._expansion import Expansion
+from kreinopt.estimators._fits import Fit
+from kreinopt.estimators._similarity import Precomputed, Similarity
+from kreinopt.estimators._target import Target
 from kreinopt.formulations import Formulation
-from kreinopt.gram import LANDMARK_ADVICE, Gram, GramStack, LandmarkGram, looks_like_distances
+from kreinopt.gram import (
+    LANDMARK_ADVICE,
+    Gram,
+    GramStack,
+    LandmarkGram,
+    gram_of_checked,
+    looks_like_distances,
+)
 from kreinopt.kernels import symmetrized
+from kreinopt.program import Task
+from kreinopt.support import warn
 from kreinopt.validation import (
+    Samples,
+    require_aligned,
     require_count,
     require_finite,
+    require_flag,
     require_memory,
     require_symmetric,
     scoring_array,
+    take,
     training_array,
+    warn_of_label_order,
 )
 
-_COMPUTED = "The kernel's matrix"
+_GIVEN, _COMPUTED = "The similarity matrix", "The kernel's matrix"
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """`similarity` has the caller's rows `columns` as its columns. `matrix` is them against themselves."""
+    """`gram` is of the caller's `rows`. `similarity` has `columns`, and `matrix` is them against themselves."""
 
+    samples: Samples
+    target: Target
+    rows: np.ndarray
     gram: Gram | GramStack
-    targets: Targets
     similarity: Similarity
     columns: np.ndarray
     matrix: np.ndarray
 
-    def spread(self, coef: np.ndarray) -> np.ndarray:
+    def tasks(self) -> dict[str, Task]:
+        """By how a message about each begins. Each has copies, so that a statement cannot spoil the next."""
+        rows, data = self.rows, self.samples.data
+        return {
+            place: Task(self.gram, y[rows], self.target.weight[rows], {k: v[rows] for k, v in data.items()})
+            for place, y in self.target.problems()
+        }
+
+    def expansion(self, fits: Sequence[Fit]) -> Expansion:
+        coef, intercept = np.stack([self._spread(fit.coef) for fit in fits]), [fit.intercept for fit in fits]
+        return Expansion(self.similarity, self.columns, coef, np.array(intercept))
+
+    def restricted(self, expansion: Expansion) -> Expansion:
+        """With the kernel against the support alone, where that can be had."""
+        # A kernel cannot have no column, though a model can have no support.
+        needed = expansion.support if expansion.support.size else self.columns[:1]
+        among = (
+            self.samples.X if len(self.columns) == len(self.samples) else take(self.samples.X, self.columns)
+        )
+        smaller = self.similarity.restrict(np.searchsorted(self.columns, needed), among, self.matrix)
+        return expansion if smaller is None else replace(expansion, similarity=smaller, columns=needed)
+
+    def _spread(self, coef: np.ndarray) -> np.ndarray:
         """A statement's coefficients, as one for each of the caller's rows."""
-        expected = (len(self.targets.rows), *self.matrix.shape[2:])
+        expected = (len(self.rows), *self.matrix.shape[2:])
         if coef.shape != expected or not np.isfinite(coef).all():
             found = "NaN or infinity in it" if coef.shape == expected else f"shape {coef.shape}"
             raise FormulationError(f"coef must be finite and of shape {expected}, and has {found}.")
-        full = np.zeros((self.targets.n_samples, *expected[1:]))
+        full = np.zeros((len(self.samples), *expected[1:]))
         if isinstance(self.gram, LandmarkGram):
             full[self.columns] = self.gram.landmark_coefficients(coef)
         else:
-            full[self.targets.rows] = coef
+            full[self.rows] = coef
         return full
 
 
-def prepare_dense(
-    X: Any, targets: Targets, similarity: Similarity, formulation: Formulation, *, symmetrize: bool
-) -> Training:
-    is_given, n = isinstance(similarity, Precomputed), targets.n_samples
-    if not is_given:
-        _require_as_many(count(X), n)
-    require_dense_memory(n, similarity, formulation)
-    similarity, matrix = similarity.fit(X)
-    what = "The similarity matrix" if is_given else _COMPUTED
-    if not is_given:
-        _require_square(matrix, n)
-    matrix = training_array(matrix, what, stack=formulation.takes_stack)
-    _require_as_many(len(matrix), n)
-    if formulation.takes_stack and matrix.ndim == 2:
-        matrix = matrix[:, :, None]
-    used = _symmetrized(matrix, what) if symmetrize else matrix
-    if len(targets.rows) < n:
-        # Checked before the cut, so that an error names the caller's rows.
-        require_finite(used, what)
-        if formulation.symmetric:
-            require_symmetric(used)
-        used = used[np.ix_(targets.rows, targets.rows)]
-    gram = GramStack(used) if formulation.takes_stack else Gram(used, symmetric=formulation.symmetric)
-    for m, one in enumerate(gram if isinstance(gram, GramStack) else [gram]):
-        if looks_like_distances(one.matrix):
-            place = stack_matrix(m) if formulation.takes_stack else what
-            warnings.warn(
-                place
-                + " looks like distances: its diagonal is zero and the rest is positive. "
-                + DISTANCE_ADVICE,
-                DataWarning,
-                stacklevel=6,
-            )
-    return Training(gram, targets, similarity, np.arange(n), matrix)
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The input of a fit, checked whole and before any work, so that errors name the caller's rows."""
+
+    formulation: Formulation
+    samples: Samples
+    target: Target
+    similarity: Similarity
+    symmetrize: bool
+    n_landmarks: int | None
+    random_state: Any
+
+    @classmethod
+    def of(
+        cls,
+        formulation: Formulation,
+        X: Any,
+        y: Any,
+        read: Callable[[Any, Samples], Target],
+        similarity: Similarity = Precomputed(),  # noqa: B008 (it has no state)
+        sample_weight: Any = None,
+        data: Mapping[str, Any] | None = None,
+        *,
+        symmetrize: Any = False,
+        n_landmarks: Any = None,
+        random_state: Any = 0,
+    ) -> "TrainingSet":
+        """`read` makes the target of y, as `Classes.of` does."""
+        require_usable(formulation, data or {})
+        require_flag("symmetrize", symmetrize)
+        if n_landmarks is not None:
+            require_count("n_landmarks", n_landmarks)
+            if similarity.pairwise:
+                raise InputError(
+                    "n_landmarks needs a kernel to compute: a name, a callable or a transformer."
+                )
+            if formulation.takes_stack:
+                raise InputError("n_landmarks is for one kernel. For a stack, use n_components.")
+        warn_of_label_order(X, y)
+        if isinstance(similarity, Precomputed):
+            require_aligned(X)
+            X = _checked_matrix(X, _GIVEN, formulation, symmetrize)
+        samples = Samples.of(
+            similarity.samples(X), y, sample_weight, data or {}, pairwise=similarity.pairwise
+        )
+        given = cls(formulation, samples, read(y, samples), similarity, symmetrize, n_landmarks, random_state)
+        given._require_memory()
+        return given
+
+    def for_folds(self) -> "TrainingSet":
+        """A transformer of proximities is given the caller's own table, and folds need an array."""
+        if not self.samples.pairwise or isinstance(self.similarity, Precomputed):
+            return self
+        matrix = training_array(self.samples.X, _GIVEN, stack=self.formulation.takes_stack)
+        require_finite(matrix, _GIVEN)
+        return replace(self, samples=replace(self.samples, X=matrix))
+
+    def take(self, rows: np.ndarray) -> "TrainingSet":
+        return replace(self, samples=self.samples.take(rows, rows), target=self.target.take(rows))
+
+    def prepared(self) -> Training:
+        """Compute the kernel. It is decomposed when a statement first asks."""
+        rows = np.flatnonzero(self.target.weight)
+        return self._dense(rows) if self.n_landmarks is None else self._nystroem(rows, self.n_landmarks)
+
+    def _require_memory(self) -> None:
+        n, formulation = len(self.samples), self.formulation
+        if self.n_landmarks is not None:
+            m = min(self.n_landmarks, n)
+            return require_memory(8 * m * (2 * n + 4 * m), f"{m:,} landmarks of {n:,} samples", "Use fewer.")
+        # The kernel itself, and three more such arrays while it is decomposed. A stack sees to its own.
+        is_decomposed = formulation.symmetric and not formulation.takes_stack
+        arrays = (not isinstance(self.similarity, Precomputed)) + 3 * is_decomposed
+        return require_memory(arrays * 8 * n**2, f"A dense fit on {n:,} samples", LANDMARK_ADVICE)
+
+    def _dense(self, rows: np.ndarray) -> Training:
+        n, is_stack, what = len(self.samples), self.formulation.takes_stack, _GIVEN
+        similarity, matrix = self.similarity.fit(self.samples.X)
+        if not isinstance(similarity, Precomputed):
+            matrix = _checked_matrix(matrix, what := _COMPUTED, self.formulation, self.symmetrize, n)
+        used = matrix if len(rows) == n else matrix[np.ix_(rows, rows)]
+        gram = gram_of_checked(used, symmetric=self.formulation.symmetric)
+        for m, one in enumerate(gram if isinstance(gram, GramStack) else [gram]):
+            if looks_like_distances(one.matrix):
+                signs = " looks like distances: its diagonal is zero and the rest is positive. "
+                warn((stack_matrix(m) if is_stack else what) + signs + DISTANCE_ADVICE)
+        return Training(self.samples, self.target, rows, gram, similarity, np.arange(n), matrix)
+
+    def _nystroem(self, rows: np.ndarray, n_landmarks: int) -> Training:
+        X, size, seed = self.samples.X, min(n_landmarks, len(rows)), self.random_state
+        random = seed if isinstance(seed, np.random.Generator) else check_random_state(seed)
+        columns = np.sort(random.choice(rows, size, replace=False))
+        similarity, matrix = self.similarity.fit(take(X, columns))
+        matrix = _checked_matrix(matrix, _COMPUTED, self.formulation, self.symmetrize, size)
+
+        def to_landmarks(chunk: slice) -> np.ndarray:
+            what = f"The kernel's block from sample {rows[chunk][0]} on"
+            return scoring_array(similarity.block(take(X, rows[chunk])), what, (size,), "the kernel")
+
+        gram = LandmarkGram(Gram(matrix), to_landmarks, len(rows))
+        return Training(self.samples, self.target, rows, gram, similarity, columns, matrix)
 
 
-def require_dense_memory(n: int, similarity: Similarity, formulation: Formulation) -> None:
-    # The kernel itself, and three more such arrays while it is decomposed. A stack sees to its own.
-    is_decomposed = formulation.symmetric and not formulation.takes_stack
-    arrays = (not isinstance(similarity, Precomputed)) + 3 * is_decomposed
-    require_memory(arrays * 8 * n**2, f"A dense fit on {n:,} samples", LANDMARK_ADVICE)
-
-
-def prepare_landmarks(
-    X: Any, targets: Targets, similarity: Similarity, n_landmarks: int, random_state: Any, *, symmetrize: bool
-) -> Training:
-    require_count("n_landmarks", n_landmarks)
-    _require_as_many(count(X), targets.n_samples)
-    rows = targets.rows
-    size = min(n_landmarks, len(rows))
-    require_memory(
-        8 * size * (2 * len(rows) + 4 * size), f"{size:,} landmarks of {len(rows):,} samples", "Use fewer."
-    )
-    is_generator = isinstance(random_state, np.random.Generator)
-    random = random_state if is_generator else check_random_state(random_state)
-    columns = np.sort(random.choice(rows, size, replace=False))
-    similarity, matrix = similarity.fit(take(X, columns))
-    _require_square(matrix, size)
-    matrix = training_array(matrix, _COMPUTED, stack=False)
-    among = Gram(_symmetrized(matrix, _COMPUTED) if symmetrize else matrix)
-
-    def to_landmarks(chunk: slice) -> np.ndarray:
-        what = f"The kernel's block from sample {rows[chunk][0]} on"
-        return scoring_array(similarity.block(take(X, rows[chunk])), what, (size,), "the kernel")
-
-    return Training(LandmarkGram(among, to_landmarks, len(rows)), targets, similarity, columns, matrix)
-
-
-def _require_square(matrix: Any, n: int) -> None:
-    shape = getattr(matrix, "shape", ())  # a list is left to the checks of layout, and so is a stack
-    if np.isscalar(matrix) or (0 < len(shape) < 3 and shape != (n, n)):
+def _checked_matrix(X: Any, what: str, formulation: Formulation, symmetrize: bool, n: int = 0) -> np.ndarray:
+    """`n` is the number of samples that a kernel has computed it from."""
+    shape = getattr(X, "shape", ())  # a list is left to the checks of layout, and so is a stack
+    if n and (np.isscalar(X) or (0 < len(shape) < 3 and shape != (n, n))):
         raise InputError(
             f"The kernel must give a ({n}, {n}) matrix for {n} training samples, and gave shape {shape}. "
             "It takes two sequences of samples, not two samples."
         )
-
-
-def _symmetrized(matrix: np.ndarray, what: str) -> np.ndarray:
+    matrix = training_array(X, what, stack=formulation.takes_stack)
+    if n and len(matrix) != n:
+        raise InputError(f"{what} has {len(matrix)} rows for {n} samples.")
     require_finite(matrix, what)
-    return symmetrized(matrix)
+    matrix = np.atleast_3d(matrix) if formulation.takes_stack else matrix
+    if symmetrize:
+        return symmetrized(matrix)
+    if formulation.symmetric:
+        require_symmetric(matrix)
+    return matrix
 
 
-def _require_as_many(n_rows: int, n_labels: int) -> None:
-    if n_rows != n_labels:
-        raise InputError(f"X has {n_rows} samples and y has {n_labels} labels: the numbers must be equal.")
+def require_usable(formulation: Any, data: Mapping[str, Any]) -> None:
+    if not isinstance(formulation, Formulation):
+        raise InputError(
+            f"formulation must be an instance of a Formulation, such as KreinDual(), not {formulation!r}."
+        )
+    formulation.check_parameters()
+    name, wanted = type(formulation).__name__, formulation.sample_data
+    if isinstance(wanted, str):
+        raise InputError(f"{name}.sample_data must be a tuple of names: ({wanted!r},).")
+    if unknown := sorted(data.keys() - set(wanted)):
+        raise InputError(f"fit got {', '.join(unknown)}, which {name} does not list in sample_data {wanted}.")
+    if missing := [key for key in wanted if data.get(key) is None]:
+        hint = " scikit-learn's searches keep the name groups for their folds." if "groups" in missing else ""
+        raise InputError(f"{name} needs per-sample data: call fit(X, y, {missing[0]}=...).{hint}")

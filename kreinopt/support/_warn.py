@@ -9,7 +9,7 @@ from kreinopt.errors import DataWarning
 _PASSED_OVER = {"kreinopt", "sklearn", "joblib", "contextlib", "functools"}
 
 
-def warn(message: str, category: type[Warning] = DataWarning) -> None:
+def warn(message: str | Warning, category: type[Warning] = DataWarning) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _PASSED_OVER:
         frame, level = frame.f_back, level + 1

@@ -1,4 +1,4 @@
-"""Checks of arrays, names, settings and memory, with errors that name the cause and the place."""
+"""Checks of X, y, weights, names, settings and memory, with errors that name the cause and the place."""
 
 from typing import TYPE_CHECKING
 
@@ -9,19 +9,26 @@ if TYPE_CHECKING:
         as_floats,
         require_count,
         require_finite,
+        require_flag,
         require_memory,
         require_number,
         require_symmetric,
     )
-    from kreinopt.validation._layout import (
-        column_names,
+    from kreinopt.validation._labels import checked_labels, encode_labels
+    from kreinopt.validation._layout import scoring_array, training_array
+    from kreinopt.validation._names import (
         plain_column_names,
         require_aligned,
         require_known_columns,
-        require_same_order,
-        scoring_array,
-        training_array,
         warn_of_label_order,
+    )
+    from kreinopt.validation._samples import (
+        Samples,
+        checked_weights,
+        count,
+        per_sample,
+        require_as_many,
+        take,
     )
 
 __getattr__, __dir__ = lazy_exports(__name__)

@@ -82,6 +82,11 @@ def require_count(name: str, value: Any) -> None:
         raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
 
 
+def require_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+
+
 def require_memory(n_bytes: float, what: str, advice: str) -> None:
     available = psutil.virtual_memory().available
     if n_bytes > available:

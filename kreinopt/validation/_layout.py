@@ -1,12 +1,10 @@
-"""Checks that proximities have the shape, and the order of columns, that a method or a transformer wants."""
+"""Checks that proximities have the shape that a method or a transformer wants."""
 
-import warnings
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import InputError
 from kreinopt.validation._checks import as_floats, require_finite
 
 
@@ -56,60 +54,6 @@ def training_array(X: Any, what: str, *, stack: bool) -> np.ndarray:
             f'{shape}. If these are features, they need a kernel first: a classifier takes kernel="rbf".'
         )
     return values
-
-
-def column_names(X: Any) -> list[Any] | None:
-    return _names(getattr(X, "columns", ()))
-
-
-def require_aligned(X: Any) -> None:
-    """Refuse a table whose rows and columns name the same samples in different orders."""
-    if (columns := column_names(X)) is not None:
-        require_same_order(columns, _names(getattr(X, "index", ())), "its rows")
-
-
-def require_same_order(columns: list[Any] | None, wanted: list[Any] | None, of: str = "those in fit") -> None:
-    """scikit-learn compares names only if they are text, and samples are often numbered."""
-    if columns is None or wanted is None or len(columns) != len(wanted) or set(columns) != set(wanted):
-        return
-    for i, (found, name) in enumerate(zip(columns, wanted, strict=True)):
-        if found != name:
-            raise InputError(
-                f"The columns of X must be in the same order as {of}, but column {i} is {found!r} "
-                f"where {name!r} belongs."
-            )
-
-
-def plain_column_names(X: Any) -> list[str | int]:
-    """As JSON can hold them."""
-    return [int(name) if isinstance(name, Integral) else str(name) for name in column_names(X) or ()]
-
-
-def require_known_columns(X: Any, known: list[str | int]) -> None:
-    """Names that are text must be those of training. Numbers must not be those in another order."""
-    names = plain_column_names(X)
-    for found, name in zip(names, known, strict=False):
-        if found != name and isinstance(found, str) and isinstance(name, str):
-            raise InputError(f"Column {found!r} stands where {name!r} stood in training.")
-    require_same_order(names, known)
-
-
-def warn_of_label_order(X: Any, y: Any) -> None:
-    """Labels go by position, as in scikit-learn, even where pandas would align them."""
-    if hasattr(X, "columns") and hasattr(y, "iloc"):
-        rows, labelled = _names(X.index), _names(y.index)
-        if rows and labelled and rows != labelled and set(rows) == set(labelled):
-            warnings.warn(
-                "y names the same samples as the rows of X, but in another order, and labels go by position. "
-                "To match them by name, pass y.loc[X.index].",
-                DataWarning,
-                stacklevel=4,
-            )
-
-
-def _names(axis: Any) -> list[Any] | None:
-    # A RangeIndex is what pandas gives a table that has no names.
-    return None if type(axis).__name__ == "RangeIndex" else list(axis) or None
 
 
 def scoring_array(X: Any, what: str, trailing: tuple[int, ...], owner: str) -> np.ndarray:

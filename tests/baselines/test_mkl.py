@@ -118,7 +118,7 @@ def test_simple_relaxations_solve_the_cone_statement(make_views):
     model = SimpleMKL(C=2, spectrum="flip").fit(K, y)
     assert model.solutions_[0].objective == pytest.approx(whole.solutions_[0].objective, rel=2e-5)
     assert_allclose(model.decision_function(K_test), whole.decision_function(K_test), atol=5e-3)
-    assert len(model.solutions_[0].history) <= 10
+    assert 1 <= len(model.solutions_[0].history) <= 10
 
 
 @settings(max_examples=12, deadline=None, derandomize=True, database=None)

@@ -53,6 +53,17 @@ def libsvm(K, y, K_test, C=1.0, *, treat=np.abs, sample_weight=None, class_weigh
     return svm.decision_function(K_test @ test_map), objective
 
 
+def assert_same_svm(model, K, y, K_test, scores, atol, weight=None):
+    """With no free support vector the intercept is any point of an interval: ours must lose no more."""
+    apart = model.decision_function(K_test) - scores
+    np.testing.assert_allclose(apart, apart.mean(), atol=atol / 2)
+    sign, own = np.where(y == y.max(), 1, -1), model.decision_function(K)
+    ours, theirs = (
+        np.average(np.maximum(1 - sign * f, 0), weights=weight) for f in (own, own - apart.mean())
+    )
+    assert ours <= theirs + atol / 10
+
+
 def lp_svm(S, y, C=1.0, *, weight=1.0, free_sign=False):
     """The optimal objective, coefficients and intercept, from linprog."""
     n, y = len(y), np.where(y == y.max(), 1.0, -1.0)

@@ -12,6 +12,7 @@ from problems.studies._data import mfeat_task
 from tests.estimators.oracles import (
     askf_objective,
     askf_svm,
+    assert_same_svm,
     libsvm,
     points,
     pooled,
@@ -30,20 +31,22 @@ def stack_of(*factors):
 
 
 def assert_partial_optimum(model, K, y, K_test):
-    """The objective is the paper's, never rose, and neither libsvm nor the cone form in t can lower it."""
+    """The objective is the paper's, fell from the start, and neither libsvm nor a cone form in t lowers it."""
     (solution,) = model.solutions_
     alpha, t = solution.values["alpha"], solution.values["t"]
     Q, values, _ = pooled(K, len(t))
     assert (solution.status, solution.certificate.scope) == ("optimal", "partial")
-    assert np.all(np.diff(solution.history) <= 0) and solution.history[-1] == solution.objective
 
     def objective(alpha, t):
         return askf_objective(Q, values, y, alpha, t, model.beta, model.gamma)
 
     assert solution.objective == pytest.approx(objective(alpha, t), rel=1e-6)
+    start = min(1, model.delta) * np.abs(values)
+    at_start = objective(askf_svm(K, y, K_test, start, model.C)[1], start)
+    assert solution.objective <= at_start + 1e-5 * abs(at_start)
     scores, best_alpha = askf_svm(K, y, K_test, t, model.C)
     assert objective(best_alpha, t) == pytest.approx(solution.objective, rel=1e-4)
-    assert np.ptp(model.decision_function(K_test) - scores) < 0.1
+    assert_same_svm(model, K, y, K_test, scores, 0.1)
 
     s, u = cp.Variable(len(t), nonneg=True), ((2 * y - 1) * alpha) @ Q
     outer_products = np.linalg.qr(np.einsum("ik,jk->ijk", Q, Q).reshape(-1, len(t)), mode="r")

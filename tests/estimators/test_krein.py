@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from kreinopt import LPSVC, KreinSVC
 from kreinopt.errors import ConvergenceWarning, InputError
-from tests.estimators.oracles import libsvm, lp_svm, points, problem, treated
+from tests.estimators.oracles import assert_same_svm, libsvm, lp_svm, points, problem, treated
 
 TIGHT = 1e-9
 
@@ -19,8 +19,7 @@ def test_equals_libsvm_on_the_flipped_kernel(seed, n, log_C, weighted):
     model = KreinSVC(C=10**log_C, tol=TIGHT).fit(K, y, weight)
     scores, objective = libsvm(K, y, K_test, 10**log_C, sample_weight=weight)
     assert model.solutions_[0].objective == pytest.approx(objective, rel=1e-5)
-    # With no free support vector, the intercept is any point of an interval.
-    assert np.ptp(model.decision_function(K_test) - scores) < 1e-3
+    assert_same_svm(model, K, y, K_test, scores, 1e-3, weight)
 
 
 @pytest.mark.parametrize("solver", ["native", "OSQP", "ecos", "scs", "Clarabel", "highs"])

@@ -42,7 +42,7 @@ def test_labels_come_back_as_they_were_given(classes, container):
     scores, _ = libsvm(K, CODES, K, class_weight={0: 2})
     assert model.classes_.tolist() == classes
     assert model.predict(K).tolist() == [classes[int(score > 0)] for score in scores]
-    assert model.score(K, y) == np.mean((scores > 0) == CODES)
+    assert model.score(K, y) == np.mean((scores > 0) == CODES) > 0.7
 
 
 @pytest.mark.parametrize("classes", [["no", "yes"], [("a", 1), ("a", 2)], list(Colour), [False, True]])
@@ -81,7 +81,7 @@ def test_a_missing_label_is_named(y):
         ([0, 1, 0.5, 1], "continuous.*sample 2 has 0.5"),
         (objects([0, 1, 0.5, 1]), "continuous"),
         (["a"] * 4, "one class only, 'a'"),
-        ([], "no label"),
+        ([], "4 samples and y has 0 labels"),
         (None, "y is None"),
         (np.eye(4)[:, :2], "one label for each sample"),
         (pd.Series([[0], [1], [0], [1]]), "hashable"),

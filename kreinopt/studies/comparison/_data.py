@@ -11,13 +11,17 @@ from threadpoolctl import threadpool_limits
 
 from kreinopt.datasets import make_apple_banana, make_checkers
 from kreinopt.errors import InputError
-from kreinopt.estimators import count, encode_labels, is_pairwise, per_sample, similarity_of, take
+from kreinopt.estimators import is_pairwise, similarity_of
 from kreinopt.validation import (
+    count,
+    encode_labels,
+    per_sample,
     require_aligned,
     require_finite,
     require_memory,
     require_symmetric,
     scoring_array,
+    take,
     training_array,
 )
 

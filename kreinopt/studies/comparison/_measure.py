@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from kreinopt.errors import InfeasibleError, InputError, SolverError
-from kreinopt.estimators import BinaryFit, Precomputed, Targets, Training, labels_of, prepare_dense, scores_of
+from kreinopt.estimators import Classes, Fit, Training, TrainingSet
 from kreinopt.formulations import ASKF, Formulation, KreinDual
 from kreinopt.program import Alternation, Task
 from kreinopt.solvers import Status, advice, available_solvers, checked, solve_quietly
@@ -74,12 +74,11 @@ def _failure(error: Exception) -> Outcome:
 
 def _training(formulation: Formulation, split: Split) -> Training:
     data = {name: split.sample_data[name] for name in formulation.sample_data}
-    targets = Targets.of(split.y_train, None, None, data)
-    return prepare_dense(split.train, targets, Precomputed(), formulation, symmetrize=False)
+    return TrainingSet.of(formulation, split.train, split.y_train, Classes.of, data=data).prepared()
 
 
 def _tasks(training: Training) -> Iterator[Task]:
-    return training.targets.tasks(training.gram)
+    return iter(training.tasks().values())
 
 
 def _fit(formulation: Formulation, solver: Contender, split: Split, tol: float) -> Outcome:
@@ -89,11 +88,11 @@ def _fit(formulation: Formulation, solver: Contender, split: Split, tol: float) 
         statement = formulation.program(task)  # this asks for the decomposition
         stating += time.perf_counter() - started
         settings = replace(solver.settings, tol=tol)
-        fits.append(BinaryFit.read(*solve_quietly(statement, solver.backend, settings)))
+        fits.append(Fit.read(*solve_quietly(statement, solver.backend, settings)))
     return {"decompose_seconds": stating, **_solved(fits), **_scored(fits, training, split)}
 
 
-def _solved(fits: list[BinaryFit]) -> Outcome:
+def _solved(fits: list[Fit]) -> Outcome:
     """Sums over the one-vs-rest problems, and the worst of their certificates."""
     solutions = [fit.solution for fit in fits]
     worst = max(solutions, key=lambda s: (s.status != Status.OPTIMAL, s.certificate.worst))
@@ -114,13 +113,11 @@ def _solved(fits: list[BinaryFit]) -> Outcome:
     return outcome
 
 
-def _scored(fits: list[BinaryFit], training: Training, split: Split) -> Outcome:
-    coef = np.stack([training.spread(fit.coef) for fit in fits])
-    block = np.atleast_3d(split.test) if coef.ndim == 3 else split.test
-    scores = scores_of(block, coef, np.array([fit.intercept for fit in fits]))
-    predictions = labels_of(scores, training.targets.classes)
+def _scored(fits: list[Fit], training: Training, split: Split) -> Outcome:
+    expansion = training.expansion(fits)
+    predictions = training.target.predict(expansion.scores(split.test))
     return {
         "accuracy": float(np.mean(predictions == split.y_test)),
-        "support": int(np.atleast_3d(coef).any(axis=(0, 2)).sum()),
+        "support": len(expansion.support),
         "predictions": predictions.astype("<u2").tobytes(),
     }

@@ -156,7 +156,7 @@ def _eigenvalue_axes(ax: "Axes", values: np.ndarray) -> None:
 
 
 def _confusion(y_true: Any, y_pred: Any) -> tuple[np.ndarray, np.ndarray]:
-    from kreinopt.estimators import checked_labels, encode_labels
+    from kreinopt.validation import checked_labels, encode_labels
 
     true, predicted = checked_labels(y_true), checked_labels(y_pred)
     if len(true) != len(predicted) or not len(true):

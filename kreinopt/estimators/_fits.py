@@ -1,6 +1,6 @@
-"""Solves the binary problems of one training set, all on the same decomposition."""
+"""Solves the tasks of one training set, all on the same decomposition."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,20 +8,19 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from kreinopt.errors import FormulationError, SolverError, text_of
-from kreinopt.estimators._training import Training
 from kreinopt.formulations import Formulation
 from kreinopt.program import Program, Task
 from kreinopt.solvers import Backend, Settings, Solution, solve_quietly
 
 
 @dataclass(frozen=True, eq=False)
-class BinaryFit:
+class Fit:
     solution: Solution
     coef: np.ndarray
     intercept: float
 
     @classmethod
-    def read(cls, solution: Solution, program: Program) -> "BinaryFit":
+    def read(cls, solution: Solution, program: Program) -> "Fit":
         if program.coef is None:
             raise FormulationError("The statement has no coef, so it gives no rule for new points.")
         intercept = program._read(program.intercept)
@@ -30,29 +29,26 @@ class BinaryFit:
         return cls(solution, program._read(program.coef), float(intercept.item()))
 
 
-FitOne = Callable[[Any, Task, Backend | None, Settings], BinaryFit]
+FitOne = Callable[[Any, Task, Backend | None, Settings], Fit]
 
 
 def fit_all(
     formulation: Formulation,
-    training: Training,
+    tasks: Mapping[str, Task],
     backend: Backend | None,
     settings: Settings,
     n_jobs: int | None,
     fit: FitOne,
-) -> list[BinaryFit]:
-    (first, first_place), *rest = zip(
-        training.targets.tasks(training.gram), training.targets.places(), strict=True
-    )
+) -> dict[str, Fit]:
+    first, *rest = [(place, fit, formulation, task, backend, settings) for place, task in tasks.items()]
     # The first runs here, so that workers receive the decomposition and do not each repeat it.
-    fits = [_fit_at(first_place, fit, formulation, first, backend, settings)]
+    fits = [_fit_at(*first)]
     # Processes are joblib's default, and needed: cvxpy is not thread safe.
-    return fits + Parallel(n_jobs=n_jobs)(
-        delayed(_fit_at)(place, fit, formulation, task, backend, settings) for task, place in rest
-    )
+    fits += Parallel(n_jobs=n_jobs)(delayed(_fit_at)(*arguments) for arguments in rest)
+    return dict(zip(tasks, fits, strict=True))
 
 
-def _fit_at(place: str, fit: FitOne, *arguments: Any) -> BinaryFit:
+def _fit_at(place: str, fit: FitOne, *arguments: Any) -> Fit:
     try:
         return fit(*arguments)
     except (FormulationError, SolverError) as error:
@@ -60,5 +56,5 @@ def _fit_at(place: str, fit: FitOne, *arguments: Any) -> BinaryFit:
         raise
 
 
-def fit_one(formulation: Formulation, task: Task, backend: Backend | None, settings: Settings) -> BinaryFit:
-    return BinaryFit.read(*solve_quietly(formulation.program(task), backend, settings))
+def fit_one(formulation: Formulation, task: Task, backend: Backend | None, settings: Settings) -> Fit:
+    return Fit.read(*solve_quietly(formulation.program(task), backend, settings))

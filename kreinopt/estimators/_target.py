@@ -1,0 +1,56 @@
+"""A kind of y: how it becomes tasks, how it is split into folds, and what scores then mean."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from kreinopt.errors import InputError
+
+Split = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The checked y, and the caller's weight for each sample."""
+
+    y: np.ndarray
+    sample_weight: np.ndarray
+
+    @property
+    def weight(self) -> np.ndarray:
+        """What statements weigh each sample by. One of weight 0 is left out."""
+        return self.sample_weight
+
+    def problems(self) -> list[tuple[str, np.ndarray]]:
+        """For each task, how a message about it begins, and its y."""
+        return [("", self.y)]
+
+    def attributes(self) -> dict[str, Any]:
+        """What an estimator keeps, in order to make predictions of its scores."""
+        return {}
+
+    def predict(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, y=self.y[rows], sample_weight=self.sample_weight[rows])
+
+    def for_scorer(self) -> tuple[dict[str, Any], np.ndarray]:
+        """The `attributes` and the true y, as scikit-learn's metrics can read them."""
+        return self.attributes(), self.y
+
+    def splits(self, cv: Any, groups: Any, *, stratified: bool = False) -> list[Split]:
+        rows = np.arange(len(self.y))
+        try:
+            splitter = check_cv(cv, self.y, classifier=stratified)
+            splits = [(rows[a], rows[b]) for a, b in splitter.split(rows[:, None], self.y, groups)]
+        except (IndexError, TypeError, ValueError) as error:
+            raise InputError(f"cv cannot split these samples: {error}") from error
+        if not splits:
+            raise InputError("cv gave no split. A generator is used up by one fit: pass a list.")
+        for k, (_, test) in enumerate(splits):
+            if not self.sample_weight[test].any():
+                raise InputError(f"The test fold {k} has no sample of positive weight.")
+        return splits
