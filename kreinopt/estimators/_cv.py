@@ -60,7 +60,7 @@ class KreinSVCCV(Search, StatementClassifier, Landmarks):
         return along_C
 
     def _candidates(self) -> list[Candidate]:
-        Cs = self.Cs
+        Cs: Any = self.Cs
         if isinstance(Cs, numbers.Integral):
             require_count("Cs", Cs)
             Cs = np.geomspace(_CS[0], _CS[-1], int(Cs))

@@ -80,7 +80,7 @@ class KernelMachine(BaseEstimator):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """For a constructor that is written out, as it takes shared parameters by position."""
-        vars(self).update({name: arguments[name] for name in arguments.keys() - {"self", "__class__"}})
+        self.__dict__.update({name: arguments[name] for name in arguments.keys() - {"self", "__class__"}})
 
     def _forget(self) -> None:
         """A fit that fails must not leave parts of an older model."""
@@ -117,7 +117,7 @@ class KernelMachine(BaseEstimator):
         self.coef_, self.intercept_, self.support_ = expansion.coef, expansion.intercept, expansion.support
         self.solutions_ = [fit.solution for fit in fits.values()]
         self.n_iter_ = np.array([solution.iterations for solution in self.solutions_])
-        vars(self).update(training.target.attributes())
+        self.__dict__.update(training.target.attributes())
         for place, fit in fits.items():
             warn_of(fit.solution, place, stacklevel=5)
         return self

@@ -32,7 +32,7 @@ class Judge:
         attributes, _ = self._target.take(train).for_scorer()
         _, truth = self._target.take(test).for_scorer()
         stand_in = copy(self._model)
-        vars(stand_in).update(attributes, _scores=np.asarray)
+        stand_in.__dict__.update(attributes, _scores=np.asarray)
         weighted = {"sample_weight": self._target.sample_weight[test]} if self._is_weighted else {}
         try:
             return self._scorer(stand_in, scores, truth, **weighted)
