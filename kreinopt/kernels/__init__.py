@@ -5,24 +5,13 @@ from typing import TYPE_CHECKING
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
-    from kreinopt.kernels._parts import (
-        PACKAGES,
-        active_steps,
-        export_part,
-        export_parts,
-        export_samples,
-        restore_part,
-        restore_parts,
-        restore_samples,
-    )
-    from kreinopt.kernels.graphs import BagOfPaths, from_json, path_kernel_grid, to_json
+    from kreinopt.kernels.graphs import BagOfPaths, path_kernel_grid
     from kreinopt.kernels.molecules import Molecules, fingerprints_from_smiles
     from kreinopt.kernels.transforms import (
-        Arrays,
         DoubleCenterer,
         KernelNormalizer,
         KernelStack,
-        Meta,
+        KernelTransformer,
         MultiViewData,
         SpectrumReport,
         View,

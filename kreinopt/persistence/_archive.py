@@ -12,11 +12,11 @@ import numpy as np
 
 from kreinopt.errors import InputError
 from kreinopt.io import check_bytes, read_header
-from kreinopt.kernels import Arrays, Meta
+from kreinopt.persistence._codec import Arrays
 from kreinopt.support import atomic_write
 
 FORMAT = "kreinopt-model"
-VERSION = 1
+VERSION = 2
 # Parsed JSON takes many times its bytes, so it has a limit of its own.
 MAX_DOCUMENT_BYTES = 2**26
 # What zipfile and NumPy raise for damage, and what a document of the wrong structure leads to.
@@ -29,7 +29,7 @@ _DOCUMENT = "model.json"
 _SIGNATURE = b"PK\x03\x04"
 
 
-def write_archive(path: Path, document: Meta, arrays: Arrays, limit: int) -> None:
+def write_archive(path: Path, document: dict[str, Any], arrays: Arrays, limit: int) -> None:
     text = json.dumps({"format": FORMAT, "version": VERSION, **document, "arrays": list(arrays)}, indent=1)
     _check_document(len(text))
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -41,7 +41,7 @@ def write_archive(path: Path, document: Meta, arrays: Arrays, limit: int) -> Non
         check_bytes(_unpacked_size(archive), limit, "the model")
 
 
-def read_archive(path: Path, limit: int) -> tuple[Meta, Arrays]:
+def read_archive(path: Path, limit: int) -> tuple[dict[str, Any], Arrays]:
     with path.open("rb") as file:
         if file.read(len(_SIGNATURE)) != _SIGNATURE:
             raise InputError("it is not a kreinopt model file, which kreinopt.save and `kreinopt fit` write")

@@ -9,17 +9,15 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
-from kreinopt import shapes
 from kreinopt.errors import InputError
 from kreinopt.io import MAX_BYTES, PathLike, reading
-from kreinopt.kernels import PACKAGES, Arrays, Meta, active_steps, export_parts, restore_parts
 from kreinopt.persistence._archive import DAMAGE, read_archive, write_archive
-from kreinopt.persistence._classifier_state import export_classifier, restore_classifier
+from kreinopt.persistence._codec import Arrays, decode, encode
 from kreinopt.persistence._stored import StoredClassifier
+from kreinopt.persistence._version1 import upgraded
 from kreinopt.validation import require_count
-
-PACKAGES.append(shapes)
 
 
 def save(model: Any, path: PathLike, *, metadata: Any = None, max_bytes: int = MAX_BYTES) -> None:
@@ -37,14 +35,26 @@ def save(model: Any, path: PathLike, *, metadata: Any = None, max_bytes: int = M
     require_count("max_bytes", max_bytes)
     transformers, classifier, search = _unwrap(model)
     is_loaded = isinstance(classifier, StoredClassifier)
+    estimator = classifier._classifier if is_loaded else classifier
     arrays: Arrays = {}
     document = {
         "method": classifier.method_ if is_loaded else type(classifier).__name__,
-        "classifier": export_classifier(classifier._classifier if is_loaded else classifier, arrays),
-        "transformers": export_parts(transformers, "transformers", arrays),
+        "estimator": encode(estimator, "estimator", arrays),
+        "transformers": encode(transformers, "transformers", arrays),
         "search": search,
         "metadata": _as_json(getattr(model, "metadata_", {}) if metadata is None else metadata),
     }
+    for step in *transformers, estimator:
+        try:
+            check_is_fitted(step)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"The {type(step).__name__} is not fitted, so there is nothing to save."
+            ) from None
+    if not hasattr(estimator, "predict"):
+        raise InputError(
+            f"A {type(estimator).__name__} cannot be stored alone: a model ends in an estimator."
+        )
     write_archive(Path(path), document, arrays, max_bytes)
 
 
@@ -56,19 +66,22 @@ def load(path: PathLike, *, max_bytes: int = MAX_BYTES) -> StoredClassifier:
     require_count("max_bytes", max_bytes)
     with reading(path, *DAMAGE):
         document, arrays = read_archive(Path(path), max_bytes)
+        document = upgraded(document) if document["version"] == 1 else document
         model = StoredClassifier()
-        model._classifier = restore_classifier(document["classifier"], arrays)
-        model.transformers_ = restore_parts(document["transformers"], "transformers", arrays)
+        model._classifier = decode(document["estimator"], arrays)
+        model.transformers_ = decode(document["transformers"], arrays)
         model.method_, model.metadata_ = document["method"], document["metadata"]
+        if not hasattr(model._classifier, "predict"):
+            raise ValueError("it holds no estimator")
         if search := document["search"]:
             model.best_params_, model.best_score_ = search["best_params"], search["best_score"]
     return model
 
 
-def _unwrap(model: Any) -> tuple[list[Any], Any, Meta | None]:
+def _unwrap(model: Any) -> tuple[list[Any], Any, dict[str, Any] | None]:
     """The transformers in order, the classifier after them, and what a search chose."""
     search = _search_result(model)
-    if type(model) is Pipeline and (steps := active_steps(model)):
+    if type(model) is Pipeline and (steps := [s for _, s in model.steps if s not in (None, "passthrough")]):
         before, inner = steps[:-1], steps[-1]
     elif isinstance(model, GridSearchCV | RandomizedSearchCV):
         if not hasattr(model, "best_estimator_"):
@@ -80,7 +93,7 @@ def _unwrap(model: Any) -> tuple[list[Any], Any, Meta | None]:
     return before + transformers, classifier, search or inner_search
 
 
-def _search_result(model: Any) -> Meta | None:
+def _search_result(model: Any) -> dict[str, Any] | None:
     if not hasattr(model, "best_params_"):
         return None
     chosen = {name: _number_or_text(value) for name, value in model.best_params_.items()}

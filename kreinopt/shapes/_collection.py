@@ -16,7 +16,15 @@ from kreinopt.kernels import naming
 from kreinopt.shapes._cache import Entry, GraphCache
 from kreinopt.shapes._functions import FUNCTIONS
 from kreinopt.shapes._read import MAX_BYTES, decode_mesh, read_bytes
-from kreinopt.shapes._reeb import SLICES, check_functions, check_slices, reeb_tables
+from kreinopt.shapes._reeb import (
+    SLICES,
+    VERSION,
+    Recipe,
+    check_functions,
+    check_slices,
+    check_version,
+    reeb_tables,
+)
 
 WORTH_PROCESSES = 100  # meshes to compute
 _FILES_SHOWN = 3
@@ -40,19 +48,24 @@ def collection_graphs(
     cache: str | os.PathLike[str] | None = None,
     n_jobs: int | None = -1,
     progress: Callable[[int, int], object] | None = None,
+    version: int = VERSION,
 ) -> list[dict[str, nx.Graph]]:
     """The `reeb_graphs` of each mesh or mesh file, in order. A dict of graphs stays as it is.
 
     `cache` is a folder for the graphs of files. An entry is found by the file's content, the settings and
     the version of the algorithm, so it is never stale. `progress(done, total)` is called after each mesh,
-    from the calling thread. A mesh that cannot be used raises an `InputError` that names it.
+    from the calling thread. A mesh that cannot be used raises an `InputError` that names it. An earlier
+    `version` gives the graphs that a stored `ShapeKernel` with that `version_` needs.
     """
-    meshes, names, slices = as_list(meshes), check_functions(functions), check_slices(slices)
-    store = None if cache is None else GraphCache(Path(cache).expanduser().absolute(), names, slices)
+    meshes = as_list(meshes)
+    recipe = Recipe(check_functions(functions), check_slices(slices), check_version(version))
+    store = None if cache is None else GraphCache(Path(cache).expanduser().absolute(), recipe)
     rows = [row for row, mesh in enumerate(meshes) if not isinstance(mesh, Mapping)]
     graphs, notes, write_errors = meshes.copy(), [], []
-    for done, (row, entry, write_error) in enumerate(_entries(meshes, rows, names, slices, store, n_jobs), 1):
-        graphs[row] = {name: tables.graph(name, slices) for name, tables in entry.tables.items()}
+    for done, (row, entry, write_error) in enumerate(_entries(meshes, rows, recipe, store, n_jobs), 1):
+        graphs[row] = {
+            name: tables.graph(name, recipe.slices, version) for name, tables in entry.tables.items()
+        }
         if entry.left_out:
             notes.append(f"{meshes[row]}: {entry.left_out}")
         if write_error:
@@ -69,12 +82,7 @@ def collection_graphs(
 
 
 def _entries(
-    meshes: list[Any],
-    rows: list[int],
-    functions: tuple[str, ...],
-    slices: int,
-    cache: GraphCache | None,
-    n_jobs: int | None,
+    meshes: list[Any], rows: list[int], recipe: Recipe, cache: GraphCache | None, n_jobs: int | None
 ) -> Iterator[Result]:
     """Those that the cache holds, then the others."""
     missing = []
@@ -91,7 +99,7 @@ def _entries(
     prefer = "processes" if len(missing) >= WORTH_PROCESSES else "threads"
     with threadpool_limits(1, user_api="blas"):
         yield from Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")(
-            delayed(_compute)(_portable(meshes[row]), row, functions, slices, cache) for row in missing
+            delayed(_compute)(_portable(meshes[row]), row, recipe, cache) for row in missing
         )
 
 
@@ -102,17 +110,15 @@ def _portable(mesh: Any) -> Any:
     return (np.asarray(mesh.vertices), np.asarray(mesh.faces)) if hasattr(mesh, "faces") else mesh
 
 
-def _compute(
-    mesh: Any, row: int, functions: tuple[str, ...], slices: int, cache: GraphCache | None
-) -> Result:
+def _compute(mesh: Any, row: int, recipe: Recipe, cache: GraphCache | None) -> Result:
     if not isinstance(mesh, Path):
         with naming(f"shape {row}"):
             if isinstance(mesh, nx.Graph):
                 raise InputError("a shape's graphs go in a dict by function, as reeb_graphs gives them")
-            return row, Entry(reeb_tables(mesh, functions, slices), ""), None
+            return row, Entry(reeb_tables(mesh, recipe), ""), None
     # The key comes from the very bytes that are decoded, so it fits even if the file changes meanwhile.
     content = read_bytes(mesh, MAX_BYTES)
     vertices, faces, left_out = decode_mesh(content, mesh)
     with naming(str(mesh)):
-        entry = Entry(reeb_tables((vertices, faces), functions, slices), left_out)
+        entry = Entry(reeb_tables((vertices, faces), recipe), left_out)
     return row, entry, cache.store(cache.key(content, mesh), entry) if cache else None

@@ -1,13 +1,13 @@
 """The bytes of a mesh file to vertices and polygons. Every fault is a ValueError that says where it is.
 
-trimesh's loaders decode. They lose the faces of a damaged file without a word and fan out concave polygons,
-so each is given a checked, plain form of the file, from which it returns the polygons whole.
+The formats are read here because trimesh's loaders lose the faces of a damaged file without a word, fan out
+concave polygons and split a mesh by its materials.
 """
 
 import io
 import re
 from collections.abc import Callable
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ _NUMBERS = re.compile(rf"{_NUMBER}(?: {_NUMBER})*+", re.IGNORECASE | re.ASCII)
 _OBJ_CORNERS = re.compile(r"(?: \+?0*[1-9][0-9]*){3,}+")
 _PLY_BYTE_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _PLY_TYPES = {"char": "int8", "uchar": "uint8", "int": "int32", "uint": "uint32", "float": "float32"}
+_STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 
 Rows = list[tuple[int, str]]
 Tables = dict[str, dict[str, Any]]
@@ -50,9 +51,6 @@ def _bad_line(number: int, line: str, expected: str) -> ValueError:
 
 
 def parse_obj(data: bytes) -> Polygons:
-    from trimesh.exchange.obj import load_obj
-
-    # trimesh sees positions and corners alone: materials, normals and textures would split the mesh.
     points: list[str] = []
     faces, n_curves = [], 0
     for number, line in _rows(re.sub(r"\\\r?\n(?=[ \t]*[-+.\d])", " ", _text(data))):
@@ -60,10 +58,10 @@ def parse_obj(data: bytes) -> Polygons:
         if keyword == "v":
             if len(words) < 3 or not _NUMBERS.fullmatch(point := " ".join(words[:3])):
                 raise _bad_line(number, line, "a vertex")
-            points.append(f"v {point}\n")
+            points.append(point)
         elif keyword == "f":
             face = re.sub(r"/\S*", "", " " + " ".join(words))
-            # trimesh would count a negative index from the end of the file, not from this line.
+            # A negative index counts back from this line.
             face = re.sub(r" (-\d+)", lambda back: f" {len(points) + 1 + int(back[1])}", face)
             if not _OBJ_CORNERS.fullmatch(face):
                 raise _bad_line(number, line, "a face of three or more vertices, none before the first")
@@ -72,24 +70,14 @@ def parse_obj(data: bytes) -> Polygons:
             raise ValueError(f"line {number} starts a free-form surface; export the model as polygons")
         n_curves += keyword in ("l", "p", "curv")
     sizes = np.array([face.count(" ") for face in faces])
-    try:
-        # Faces of different sizes would be fanned out, so all the corners go in as one face.
-        # Ten more go first, since trimesh 4.6 takes nine numbers for a triangle with textures and normals.
-        plain = io.StringIO(f"{''.join(points)}f{' 1' * 10}{''.join(faces)}")
-        (mesh,) = load_obj(plain, maintain_order=True)["geometry"].values()
-    except (LookupError, ValueError):
-        # An index is out of range, and trimesh does not say where. The caller's check will.
-        corners = np.array("".join(faces).split(), dtype=np.int64) - 1
-        return Polygons(np.zeros((len(points), 3)), corners, sizes)
-    return Polygons(mesh["vertices"], mesh["faces"].ravel()[10:], sizes, n_curves)
+    corners = np.array("".join(faces).split(), dtype=np.int64) - 1
+    return Polygons(np.array(" ".join(points).split(), float).reshape(-1, 3), corners, sizes, n_curves)
 
 
 def parse_stl(data: bytes) -> Polygons:
-    from trimesh.exchange import stl
-
     promised = int.from_bytes(data[80:84], "little")
     if len(data) == 84 + 50 * promised:
-        loaded = stl.load_stl_binary(io.BytesIO(bytes(80) + data[80:]))
+        vertices = np.frombuffer(data, _STL_FACET, offset=84)["corners"].reshape(-1, 3)
     elif b"\0" in data:
         raise ValueError(
             f"it is truncated or damaged: {promised} triangles take {84 + 50 * promised} bytes, "
@@ -99,11 +87,9 @@ def parse_stl(data: bytes) -> Polygons:
         text = _text(data).lower()
         if not text.rstrip().rpartition("\n")[2].lstrip().startswith("endsolid"):
             raise ValueError("it is truncated or not STL: its last line is not 'endsolid'")
-        # trimesh would take a solid's name for keywords, so it sees the vertices alone.
-        corners = re.findall(r"^[ \t]*(vertex\s.*)", text, re.MULTILINE)
+        corners = re.findall(r"^[ \t]*vertex\s+(\S+)\s+(\S+)\s+(\S+)", text, re.MULTILINE)
         promised = len(re.findall(r"^[ \t]*facet\b", text, re.MULTILINE))
-        loaded = stl.load_stl_ascii(io.BytesIO("\n".join(["solid", *corners, "endsolid"]).encode()))
-    vertices = loaded.get("vertices", np.empty((0, 3)))
+        vertices = np.array(corners, float).reshape(-1, 3)
     if len(vertices) != 3 * promised:
         raise ValueError(f"its {promised} facets have {len(vertices)} vertices, not three each")
     return Polygons(vertices.astype(float), np.arange(len(vertices)), np.full(promised, 3))
@@ -119,7 +105,7 @@ def parse_off(data: bytes) -> Polygons:
     counts = re.fullmatch(r"(\d+)\s+(\d+)(\s+\d+)?", rows[0][1])
     if not counts:
         raise _bad_line(*rows[0], "the numbers of vertices, faces and edges")
-    # load_off fans out concave polygons and fails on mixed ones. The PLY loader reads the same rows whole.
+    # The rows are those of a PLY file with this header.
     double = np.dtype(float)
     elements = {
         "vertex": _Element(int(counts[1]), {axis: [double] for axis in "xyz"}),
@@ -139,10 +125,7 @@ def parse_ply(data: bytes) -> Polygons:
     if encoding == "ascii":
         tables = _load_text(elements, _rows(_text(data))[len(_rows(header)) :], may_have_colours=False)
     else:
-        try:
-            tables = _load_tables(encoding, elements, data[end.end() :])
-        except (ValueError, LookupError, TypeError):
-            tables = _walk_binary(elements, data[end.end() :])
+        tables = _load_binary(elements, data[end.end() :])
     return _polygons(tables, elements["edge"].length if "edge" in elements else 0)
 
 
@@ -168,81 +151,70 @@ def _declared(header: str) -> tuple[str, dict[str, _Element]]:
 
 
 def _load_text(elements: dict[str, _Element], rows: Rows, *, may_have_colours: bool) -> Tables:
-    """trimesh takes too few rows, or a short one, as they come, so they are held against the header first."""
     promised = sum(element.length for element in elements.values())
     if len(rows) != promised:
         cause = "it is truncated" if len(rows) < promised else "it is longer than it says"
         counts = " and ".join(f"{element.length} of {name!r}" for name, element in elements.items())
         raise ValueError(f"{cause}: the header promises {counts}, and {len(rows)} lines follow")
-    remaining, plain = iter(rows), []
+    remaining = iter(rows)
+    tables: Tables = {name: {key: [] for key in element.properties} for name, element in elements.items()}
     for name, element in elements.items():
         for number, line in islice(remaining, element.length):
             words, end = line.split(), 0
-            for types in element.properties.values():
+            for key, types in element.properties.items():
+                start, end = end + len(types) - 1, end + 1
                 if len(types) == 2:
-                    end += int(words[end]) if end < len(words) and words[end].isdecimal() else len(words)
-                end += 1
-            plain.append(" ".join(words[:end]))
+                    end += (
+                        int(words[end - 1])
+                        if end <= len(words) and words[end - 1].isdecimal()
+                        else len(words)
+                    )
+                tables[name][key].append(words[start:end])
             fits = end <= len(words) if may_have_colours else end == len(words)
-            if not fits or not _NUMBERS.fullmatch(plain[-1]):
+            if not fits or not _NUMBERS.fullmatch(" ".join(words[:end])):
                 raise ValueError(f"it is truncated or damaged: {_bad_line(number, line, f'a whole {name}')}")
-    return _load_tables("ascii", elements, "\n".join(plain).encode())
+    return tables
 
 
-def _load_tables(encoding: str, elements: dict[str, _Element], body: bytes) -> Tables:
-    from trimesh.exchange.ply import load_ply
-
-    # Under names that trimesh does not know, it decodes the tables and builds no mesh from them.
-    header = ["ply", f"format {encoding} 1.0"]
+def _load_binary(elements: dict[str, _Element], body: bytes) -> Tables:
+    file, tables = io.BytesIO(body), {}
     for name, element in elements.items():
-        header.append(f"element raw_{name} {element.length}")
-        for key, types in element.properties.items():
-            kinds = " ".join("double" if encoding == "ascii" else kind.name for kind in types)
-            header.append(f"property {'list ' * (len(types) == 2)}{kinds} {key}")
-    file = io.BytesIO("\n".join([*header, "end_header\n"]).encode() + body)
-    raw = load_ply(file, skip_materials=True)["metadata"]["_ply_raw"]
-    return {
-        name: {key: _column(raw[f"raw_{name}"]["data"][key], element.length) for key in element.properties}
-        for name, element in elements.items()
-        if element.length
-    }
+        try:
+            tables[name] = _binary_table(file, element)
+        except ValueError:
+            raise ValueError(f"it is truncated: the header promises {element.length} of {name!r}") from None
+    if file.read().strip():
+        raise ValueError("it is longer than its header says")
+    return tables
 
 
-def _column(values: np.ndarray, length: int) -> np.ndarray:
-    if values.dtype.names:  # a binary list: its lengths, then its items
-        if (values["f0"] != values["f0"][0]).any():
-            raise ValueError("lists of different lengths")
-        values = values["f1"]
-    return values if values.dtype == object else values.reshape(length, -1)
-
-
-def _walk_binary(elements: dict[str, _Element], body: bytes) -> Tables:
-    """trimesh takes every binary list to be as long as the first, so it cannot read mixed polygons."""
-    file = io.BytesIO(body)
-
+def _binary_table(file: io.BytesIO, element: _Element) -> dict[str, Any]:
     def take(types: list[np.dtype]) -> np.ndarray:
         count = int(take(types[:1])[0]) if len(types) == 2 else 1
         return np.frombuffer(file.read(count * types[-1].itemsize), types[-1], count)
 
-    tables = {}
-    for name, (length, properties) in elements.items():
-        try:
-            rows = [[take(types) for types in properties.values()] for _ in range(length)]
-        except ValueError:
-            raise ValueError(f"it is truncated: the header promises {length} of {name!r}") from None
-        tables[name] = dict(zip(properties, zip(*rows, strict=True), strict=True))
-    if file.read().strip():
-        raise ValueError("it is longer than its header says")
-    return tables
+    # Where every list is as long as the first, the rows are one array.
+    start, fields = file.tell(), []
+    for key, types in element.properties.items():
+        fields += [(f"{key} length", types[0], (len(types) - 1,)), (key, types[-1], take(types).shape)]
+    file.seek(start)
+    row = np.dtype(fields)
+    if len(block := file.read(element.length * row.itemsize)) == element.length * row.itemsize:
+        table = np.frombuffer(block, row)
+        if all((table[f"{key} length"] == table[key].shape[1]).all() for key in element.properties):
+            return {key: table[key] for key in element.properties}
+    file.seek(start)
+    rows = [[take(types) for types in element.properties.values()] for _ in range(element.length)]
+    return dict(zip(element.properties, zip(*rows, strict=True), strict=True))
 
 
 def _polygons(tables: Tables, n_curves: int = 0) -> Polygons:
     vertex, face = tables.get("vertex", {}), tables.get("face", {})
     if not {"x", "y", "z"} <= vertex.keys():
         raise ValueError("it has no vertices with x, y and z")
-    faces: Any = face.get("vertex_indices", face.get("vertex_index", [[]]))
+    faces: Any = face.get("vertex_indices", face.get("vertex_index", []))
     sizes = np.array([len(corners) for corners in faces])
-    indices = np.concatenate(faces)
+    indices = np.array(faces.ravel() if hasattr(faces, "ravel") else list(chain.from_iterable(faces)), float)
     with np.errstate(invalid="ignore"):
         corners = indices.astype(np.int64)
         vertices = np.column_stack([np.asarray(vertex[axis], dtype=float) for axis in "xyz"])

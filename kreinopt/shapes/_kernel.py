@@ -9,14 +9,13 @@ from typing import Any, Self
 
 import networkx as nx
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.errors import InputError
-from kreinopt.kernels import Arrays, BagOfPaths, Meta, export_part, naming, restore_part
+from kreinopt.kernels import BagOfPaths, KernelTransformer, naming
 from kreinopt.shapes._collection import as_list, collection_graphs
 from kreinopt.shapes._functions import FUNCTIONS
-from kreinopt.shapes._reeb import ALGORITHM_VERSION, SLICES, check_slices, function_names
+from kreinopt.shapes._reeb import SLICES, VERSION, Recipe, check_slices, check_version, function_names
 
 # A part's size, its own form, and its place along the surface. None depends on where the other parts are
 # in space, so the same list serves articulated and rigid objects.
@@ -29,7 +28,7 @@ NODE_ATTRS = (
 LEAST_AREA, MAX_NODES = 0.00513, 200  # the area is a share of the largest node's
 
 
-class ShapeKernel(TransformerMixin, BaseEstimator):
+class ShapeKernel(KernelTransformer):
     """A similarity between 3D shapes, from 0 to 1, with 1 for a shape and itself.
 
     For each function, the shapes' Reeb graphs are compared by `BagOfPaths` (K_max); the result is the mean
@@ -58,6 +57,8 @@ class ShapeKernel(TransformerMixin, BaseEstimator):
         The number of joblib workers.
     """
 
+    _takes_tables = False
+
     def __init__(
         self,
         *,
@@ -77,27 +78,26 @@ class ShapeKernel(TransformerMixin, BaseEstimator):
         self.cache = cache
         self.n_jobs = n_jobs
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        return tags
+    @property
+    def n_samples_fit_(self) -> int:
+        return next(iter(self.kernels_.values())).n_samples_fit_
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Collect the paths of the training shapes. No kernel value is computed."""
         kernels, graphs = self._unfitted(X)
-        return self._keep(dict(zip(kernels, _each(kernels, "fit", graphs), strict=True)), self.slices)
+        return self._keep(dict(zip(kernels, _each(kernels, "fit", graphs), strict=True)))
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """The symmetric (n, n) kernel of the training shapes."""
         kernels, graphs = self._unfitted(X)
         matrix = reduce(np.add, _each(kernels, "fit_transform", graphs)) / len(kernels)
-        self._keep(kernels, self.slices)
+        self._keep(kernels)
         return matrix
 
     def transform(self, X: Any) -> np.ndarray:
         """The (n_test, n) kernel between new shapes and the training shapes."""
         check_is_fitted(self)
-        graphs = self._graphs(X, tuple(self.kernels_), self.slices_)
+        graphs = self._graphs(X, Recipe(tuple(self.kernels_), self.slices_, self.version_))
         return reduce(np.add, _each(self.kernels_, "transform", graphs)) / len(self.kernels_)
 
     def self_similarity(self, X: Any) -> np.ndarray:
@@ -107,12 +107,12 @@ class ShapeKernel(TransformerMixin, BaseEstimator):
     def restrict(self, indices: Any) -> Self:
         """A fitted copy whose `transform` gives only these training columns, in this order."""
         check_is_fitted(self)
-        kernels = {name: kernel.restrict(indices) for name, kernel in self.kernels_.items()}
-        return copy.copy(self)._keep(kernels, self.slices_)
+        restricted = copy.copy(self)
+        restricted.kernels_ = {name: kernel.restrict(indices) for name, kernel in self.kernels_.items()}
+        return restricted
 
-    def _keep(self, kernels: dict[str, BagOfPaths], slices: int) -> Self:
-        self.kernels_, self.slices_ = kernels, int(slices)
-        self.n_samples_fit_ = next(iter(kernels.values())).n_samples_fit_
+    def _keep(self, kernels: dict[str, BagOfPaths]) -> Self:
+        self.kernels_, self.slices_, self.version_ = kernels, int(self.slices), VERSION
         return self
 
     def _unfitted(self, X: Any) -> tuple[dict[str, BagOfPaths], dict[str, list[nx.Graph]]]:
@@ -125,54 +125,25 @@ class ShapeKernel(TransformerMixin, BaseEstimator):
             n_jobs=self.n_jobs,
         )
         kernel._check_params()  # before the meshes, which are slow
-        graphs = self._graphs(X, function_names(self.functions), check_slices(self.slices))
+        graphs = self._graphs(X, Recipe(function_names(self.functions), check_slices(self.slices), VERSION))
         return {name: copy.copy(kernel) for name in graphs}, graphs
 
-    def _graphs(self, X: Any, functions: tuple[str, ...], slices: int) -> dict[str, list[nx.Graph]]:
+    def _graphs(self, X: Any, recipe: Recipe) -> dict[str, list[nx.Graph]]:
         shapes = as_list(X)
         if not shapes:
             raise InputError("the list of shapes is empty")
         if not all(isinstance(shape, Mapping) for shape in shapes):
-            shapes = collection_graphs(
-                shapes, functions=functions, slices=slices, cache=self.cache, n_jobs=self.n_jobs
-            )
+            shapes = collection_graphs(shapes, **recipe._asdict(), cache=self.cache, n_jobs=self.n_jobs)
         return {
-            name: [_main_parts(_graph_of(shape, row, name, slices)) for row, shape in enumerate(shapes)]
-            for name in functions
+            name: [_main_parts(_graph_of(shape, row, name, recipe)) for row, shape in enumerate(shapes)]
+            for name in recipe.functions
         }
 
-    def _export(self) -> tuple[Meta, Arrays]:
-        """The fitted state. The cache folder belongs to one machine, so it is left out."""
-        check_is_fitted(self)
-        arrays: Arrays = {}
-        kernels = [
-            [name, export_part(kernel, f"function{k}", arrays)]
-            for k, (name, kernel) in enumerate(self.kernels_.items())
-        ]
-        return {"algorithm": ALGORITHM_VERSION, "slices": self.slices_, "kernels": kernels}, arrays
-
-    @classmethod
-    def _restore(cls, meta: Meta, arrays: Arrays) -> Self:
-        try:
-            version, slices = meta["algorithm"], check_slices(meta["slices"])
-            kernels = {
-                name: restore_part(part, f"function{k}", arrays)
-                for k, (name, part) in enumerate(meta["kernels"])
-            }
-            if len({kernel.bags_.n_graphs for kernel in kernels.values()}) != 1:
-                raise ValueError("its functions do not cover the same shapes")
-            first = next(iter(kernels.values()))
-            shared = {name: getattr(first, name) for name in ("max_length", "node_attrs", "node_sigma")}
-            kernel = cls(functions=function_names(kernels), slices=slices, n_jobs=first.n_jobs, **shared)
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            cause = f"{error} is missing" if isinstance(error, KeyError) else error
-            raise InputError(f"the stored ShapeKernel is damaged: {cause}") from error
-        if version != ALGORITHM_VERSION:
-            raise InputError(
-                f"the stored ShapeKernel holds Reeb graphs of version {version}, and this kreinopt makes "
-                f"version {ALGORITHM_VERSION}; fit the model again"
-            )
-        return kernel._keep(kernels, slices)
+    def _check_restored(self) -> None:
+        check_slices(self.slices_)
+        check_version(self.version_)
+        if len({kernel.n_samples_fit_ for kernel in self.kernels_.values()}) != 1:
+            raise ValueError("its functions do not cover the same shapes")
 
 
 def _each(kernels: dict[str, BagOfPaths], method: str, graphs: dict[str, list[nx.Graph]]) -> Iterator[Any]:
@@ -182,14 +153,13 @@ def _each(kernels: dict[str, BagOfPaths], method: str, graphs: dict[str, list[nx
         yield result
 
 
-def _graph_of(shape: Mapping[str, Any], row: int, function: str, slices: int) -> nx.Graph:
+def _graph_of(shape: Mapping[str, Any], row: int, function: str, recipe: Recipe) -> nx.Graph:
     graph = shape.get(function)
     if not isinstance(graph, nx.Graph):
         raise InputError(f"shape {row} has no graph for the function {function!r}; it has {list(shape)}")
-    if graph.graph.get("slices", slices) != slices:
-        raise InputError(
-            f"the graphs of shape {row} have {graph.graph['slices']} slices, but the kernel has {slices}"
-        )
+    for name, wanted in ("slices", recipe.slices), ("as version", recipe.version):
+        if (found := graph.graph.get(name.removeprefix("as "), wanted)) != wanted:
+            raise InputError(f"the graphs of shape {row} have {found} {name}, but the kernel has {wanted}")
     return graph
 
 

@@ -1,6 +1,6 @@
 """Extended Reeb graphs (Barra and Biasotti 2013), with this project's functions and attributes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -13,8 +13,9 @@ from kreinopt.shapes._surface import Surface, prepare
 from kreinopt.shapes._triangles import lengths
 from kreinopt.validation import require_count
 
-# Part of the cache's key and of a stored kernel: raise it with any change that alters a graph.
-ALGORITHM_VERSION = 2
+# Stored models compare new shapes with graphs that an earlier release made. So a change that alters any graph
+# is a new version: a new entry in `SLICERS`, beside those that were released.
+VERSION = 2
 
 SLICES = 6
 MAX_SLICES = 1_000
@@ -32,12 +33,12 @@ class Tables(NamedTuple):
     pairs: np.ndarray
     edges: dict[str, np.ndarray]
 
-    def graph(self, function: str, slices: int) -> nx.Graph:
+    def graph(self, function: str, slices: int, version: int = VERSION) -> nx.Graph:
         def records(columns: dict[str, np.ndarray]) -> list[dict[str, Any]]:
             rows = zip(*(column.tolist() for column in columns.values()), strict=True)
             return [dict(zip(columns, row, strict=True)) for row in rows]
 
-        graph = nx.Graph(function=function, slices=slices)
+        graph = nx.Graph(function=function, slices=slices, version=version)
         graph.add_nodes_from(enumerate(records(self.nodes)))
         graph.add_edges_from(zip(*self.pairs.T.tolist(), records(self.edges), strict=True))
         return graph
@@ -95,6 +96,9 @@ class Slicer:
         edges = {"girth": girth, "length": lengths(position[pairs[:, 0]] - position[pairs[:, 1]])}
         nodes["position"] = position * self.surface.unit + self.surface.origin
         return Tables(nodes, pairs, edges)
+
+
+SLICERS: dict[int, Callable[[Any], Slicer]] = {2: lambda mesh: Slicer(prepare(mesh))}
 
 
 def _eigenvalues(upper_triangles: np.ndarray) -> np.ndarray:
@@ -159,6 +163,20 @@ def function_names(functions: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
+class Recipe(NamedTuple):
+    """All that the graphs of a mesh depend on."""
+
+    functions: tuple[str, ...]
+    slices: int
+    version: int
+
+
+def check_version(version: int) -> int:
+    if version not in SLICERS:
+        raise InputError(f"this kreinopt makes no Reeb graphs of version {version!r}; a later one may")
+    return version
+
+
 def check_functions(functions: Any) -> tuple[str, ...]:
     names = function_names(functions)
     for name in names:
@@ -178,13 +196,13 @@ def slicer_for(mesh: Any, function: Any) -> tuple[Slicer, str | None]:
     """A slicer, and the function's name, which is None for the caller's own values."""
     if isinstance(function, str) or function is None:
         (name,) = check_functions(function)
-        return Slicer(prepare(mesh)), name
+        return SLICERS[VERSION](mesh), name
     return Slicer(prepare(mesh, function)), None
 
 
-def reeb_tables(mesh: Any, functions: tuple[str, ...], slices: int) -> dict[str, Tables]:
-    slicer = Slicer(prepare(mesh))
-    return {name: slicer.tables(name, slices) for name in functions}
+def reeb_tables(mesh: Any, recipe: Recipe) -> dict[str, Tables]:
+    slicer = SLICERS[recipe.version](mesh)
+    return {name: slicer.tables(name, recipe.slices) for name in recipe.functions}
 
 
 def reeb_graph(mesh: Any, function: Any = "mean_geodesic", slices: int = SLICES) -> nx.Graph:
@@ -207,5 +225,5 @@ def reeb_graphs(
     mesh: Any, *, functions: Iterable[str] = FUNCTIONS, slices: int = SLICES
 ) -> dict[str, nx.Graph]:
     """The `reeb_graph` of each function, by name. All eight, the default, cost little more than one."""
-    names, slices = check_functions(functions), check_slices(slices)
-    return {name: tables.graph(name, slices) for name, tables in reeb_tables(mesh, names, slices).items()}
+    recipe = Recipe(check_functions(functions), check_slices(slices), VERSION)
+    return {name: tables.graph(name, recipe.slices) for name, tables in reeb_tables(mesh, recipe).items()}

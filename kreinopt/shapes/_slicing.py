@@ -10,6 +10,9 @@ from kreinopt.support import compiled
 
 MAX_HALVINGS = 4
 
+# Faces, their opposite edges, each vertex's slab, each edge's lowest slab and first crossing, and the values.
+Banded = tuple[np.ndarray, ...]
+
 
 class Slices(NamedTuple):
     """Parts of a surface, and the contours between them."""
@@ -33,7 +36,7 @@ class _Cut:
         self.edge = np.repeat(np.arange(len(ends)), self.high - self.low)  # one a crossing
         self.level = np.arange(len(self.edge)) - self.first[self.edge] + self.low[self.edge]
         self.mesh = (surface.faces, surface.opposite, self.slab, self.low, self.first, values)
-        self.part, self.contour = _connect(*self.mesh, surface.edges, self.high, surface.contacts)
+        self.part, self.contour = _connect(self.mesh, surface.edges, self.high, surface.contacts)
         self.n_parts = self.part.max() + 1
 
         # Below an edge's first crossing lies its lower end, and below any other the crossing before.
@@ -49,7 +52,7 @@ class _Cut:
     def handles(self, surface: Surface) -> np.ndarray:
         """The genus of each part, from its Euler characteristic; 0 unless it is a manifold with no border."""
         n = len(self.slab)
-        euler = _euler(*self.mesh, surface.edges, self.part, self.n_parts)
+        euler = _euler(self.mesh, surface.edges, self.part, self.n_parts)
         euler -= np.bincount(self.above_crossing, minlength=self.n_parts)
         handles = (2 - euler - np.bincount(self.sides.ravel(), minlength=self.n_parts)) // 2
         handles[self.part[:n][~surface.is_regular]] = 0
@@ -83,7 +86,7 @@ def slice_surface(surface: Surface, values: np.ndarray, levels: np.ndarray, fiel
     n_nodes = node.max() + 1
     element_node = node[cut.part]
     area, integrals, girth, moment = _integrate(
-        *cut.mesh, cut.levels, element_node, cut.contour, surface.points, lengths(surface.normals), fields
+        cut.mesh, cut.levels, element_node, cut.contour, surface.points, lengths(surface.normals), fields
     )
     touching = np.unique(np.sort(element_node[surface.contacts], axis=1), axis=0)
     sides = np.vstack([node[cut.sides], touching])
@@ -133,17 +136,10 @@ def _rising(a: float, b: float, c: float) -> tuple[int, int, int]:
 
 @compiled()
 def _connect(
-    faces: np.ndarray,
-    opposite: np.ndarray,
-    slab: np.ndarray,
-    low: np.ndarray,
-    first: np.ndarray,
-    values: np.ndarray,
-    edges: np.ndarray,
-    high: np.ndarray,
-    contacts: np.ndarray,
+    mesh: Banded, edges: np.ndarray, high: np.ndarray, contacts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The part of each element and the contour of each crossing."""
+    faces, opposite, slab, low, first, values = mesh
     n = len(slab)
     part, contour = np.arange(n + first[-1]), np.arange(first[-1])
     for edge in range(len(edges)):
@@ -170,18 +166,9 @@ def _connect(
 
 
 @compiled()
-def _euler(
-    faces: np.ndarray,
-    opposite: np.ndarray,
-    slab: np.ndarray,
-    low: np.ndarray,
-    first: np.ndarray,
-    values: np.ndarray,
-    edges: np.ndarray,
-    part: np.ndarray,
-    n_parts: int,
-) -> np.ndarray:
+def _euler(mesh: Banded, edges: np.ndarray, part: np.ndarray, n_parts: int) -> np.ndarray:
     """Vertices, less the lowest stretch of each edge, plus pieces of faces, in each part."""
+    faces, opposite, slab, _, first, values = mesh
     n, euler = len(slab), np.zeros(n_parts, np.int64)
     for vertex in range(n):
         euler[part[vertex]] += 1
@@ -198,12 +185,7 @@ def _euler(
 
 @compiled()
 def _integrate(
-    faces: np.ndarray,
-    opposite: np.ndarray,
-    slab: np.ndarray,
-    low: np.ndarray,
-    first: np.ndarray,
-    values: np.ndarray,
+    mesh: Banded,
     levels: np.ndarray,
     node: np.ndarray,
     contour: np.ndarray,
@@ -212,11 +194,8 @@ def _integrate(
     fields: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Exact integrals of piecewise linear fields over the nodes, and of position along the contours."""
-    n, n_nodes, n_contours = len(slab), 0, 0
-    for item in node:
-        n_nodes = max(n_nodes, item + 1)
-    for item in contour:
-        n_contours = max(n_contours, item + 1)
+    faces, opposite, slab, low, first, values = mesh
+    n, n_nodes, n_contours = len(slab), node.max() + 1, contour.max() + 1 if len(contour) else 0
     area, integrals = np.zeros(n_nodes), np.zeros((n_nodes, fields.shape[1]))
     girth, moment, middle = np.zeros(n_contours), np.zeros((n_contours, 3)), np.empty(3)
     for face in range(len(faces)):

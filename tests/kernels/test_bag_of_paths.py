@@ -1,6 +1,4 @@
 import copy
-import io
-import json
 import pickle
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
@@ -21,6 +19,7 @@ from sklearn.svm import SVC
 from kreinopt.errors import InputError
 from kreinopt.kernels import BagOfPaths
 from kreinopt.kernels.graphs import _path_tiles
+from tests.persistence.round_trip import decode, encoded, restored, with_parts
 
 EVERYTHING = {"node_labels": "atom", "node_attrs": "x", "edge_labels": "bond", "edge_attrs": ["w", "v"]}
 KINDS = ["max", "matching"]
@@ -302,13 +301,6 @@ def test_restrict_and_self_similarity(kind, normalize):
     )
 
 
-def through_a_file(kernel):
-    meta, arrays = kernel._export()
-    np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
-    file.seek(0)
-    return json.loads(json.dumps(meta, allow_nan=False)), dict(np.load(file))
-
-
 @pytest.mark.parametrize("most_nodes", [1, 7])
 def test_stored_kernel_gives_identical_values(most_nodes):
     graphs = random_graphs(6, most_nodes=most_nodes)
@@ -319,36 +311,47 @@ def test_stored_kernel_gives_identical_values(most_nodes):
         "matching", np.int64(3), **EVERYTHING, sigma=np.float32(0.7), normalize=True, scale="columns"
     )
     kernel = kernel.fit(graphs).restrict([5, 3, 1, 0, 2, 4])
-    restored, test = BagOfPaths._restore(*through_a_file(kernel)), graphs + random_graphs(2, seed=1)
-    assert restored.get_params() == kernel.get_params()
-    assert np.array_equal(restored.transform(test), kernel.transform(test))
+    copy, test = restored(kernel), graphs + random_graphs(2, seed=1)
+    assert copy.get_params() == kernel.get_params()
+    assert np.array_equal(copy.transform(test), kernel.transform(test))
 
 
 def test_label_that_cannot_be_stored():
     with pytest.raises(InputError, match="a complex, cannot be stored"):
-        BagOfPaths(node_labels="atom").fit([labelled_path([1j])])._export()
+        restored(BagOfPaths(node_labels="atom").fit([labelled_path([1j])]))
 
 
 @pytest.mark.parametrize(
     "name", ["nodes", "node_counts", "edges", "edge_counts", "path_counts", "steps", "weights"]
 )
 def test_damaged_arrays_are_refused(name):
-    meta, arrays = through_a_file(BagOfPaths(**EVERYTHING).fit(random_graphs(4)))
-    array = arrays.pop(name)
+    meta, arrays = encoded(BagOfPaths(**EVERYTHING).fit(random_graphs(4)))
+    array = arrays[f"it.bags_.{name}"]
     damaged = [array[:-1], array[..., :-1], array[None], -array - 1, array.astype(np.float32)]
     damaged.append(array * np.nan if name == "weights" else array + 100)
-    for changed in [{}, *({name: wrong} for wrong in damaged)]:
-        with pytest.raises(InputError, match="stored BagOfPaths is damaged"):
-            BagOfPaths._restore(meta, arrays | changed)
+    for wrong in damaged:
+        with pytest.raises(ValueError, match=r"bag|counts|leaves|fit"):
+            decode(meta, arrays | {f"it.bags_.{name}": wrong})
 
 
-def test_damaged_meta_is_refused():
-    meta, arrays = through_a_file(BagOfPaths(**EVERYTHING).fit(random_graphs(4)))
-    for change in (
-        {"params": {"kind": "min"}},
-        {"params": {"colour": 1}},
-        {"nodes": 3},
-        {"nodes": {"list": []}},
-    ):
-        with pytest.raises(InputError, match="stored BagOfPaths is damaged"):
-            BagOfPaths._restore(meta | change, arrays)
+def test_damaged_parts_are_refused():
+    kernel = BagOfPaths(**EVERYTHING).fit(random_graphs(4))
+    other = encoded(BagOfPaths().fit(random_graphs(4)))[0]["object"][1]["encodings_"]
+    for change, cause in [
+        ({"kind": "min"}, "kind"),
+        ({"colour": 1}, "colour"),
+        ({"encodings_": other}, "columns"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            with_parts(kernel, **change)
+
+
+def test_log_degree_is_supplied_unless_the_nodes_have_their_own():
+    graphs = [nx.star_graph(3), nx.path_graph(4), nx.cycle_graph(4)]
+    K = BagOfPaths(node_attrs="log_degree").fit_transform(graphs)
+    assert not graphs[0].nodes[0]
+    for graph in graphs:
+        nx.set_node_attributes(graph, {node: np.log(1 + degree) for node, degree in graph.degree}, "own")
+        nx.set_node_attributes(graph, 0.0, "log_degree")
+    np.testing.assert_allclose(K, BagOfPaths(node_attrs="own").fit_transform(graphs), atol=1e-7)
+    assert BagOfPaths(node_attrs="log_degree").fit_transform(graphs)[0, 1] == pytest.approx(1) != K[0, 1]

@@ -1,5 +1,3 @@
-import io
-import json
 import pickle
 
 import networkx as nx
@@ -25,6 +23,7 @@ from kreinopt.kernels import (
     MultiViewData,
     View,
 )
+from tests.persistence.round_trip import restored, with_parts
 
 RNG = np.random.default_rng(0)
 POINTS = RNG.normal(3, [1, 2, 3], size=(60, 3))
@@ -57,14 +56,6 @@ def product_of_sizes(A, B):
 
 
 VIEWS = {**STORABLE, "graphs": product_of_sizes}
-
-
-def stored_and_restored(transformer):
-    meta, arrays = transformer._export()
-    file = io.BytesIO()
-    np.savez(file, **arrays)
-    file.seek(0)
-    return type(transformer)._restore(json.loads(json.dumps(meta)), dict(np.load(file, allow_pickle=False)))
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
@@ -134,14 +125,14 @@ def test_a_graph_kernel_gives_its_own_self_similarities():
     view = View(kernel=BagOfPaths("matching"), scale="diagonal").fit(GRAPHS[:20])
     expected = BagOfPaths("matching", normalize=True).fit(GRAPHS[:20]).transform(GRAPHS[20:])
     assert_allclose(view.transform(GRAPHS[20:]), expected)
-    assert_allclose(stored_and_restored(view.restrict([3, 1])).transform(GRAPHS[20:]), expected[:, [3, 1]])
+    assert_allclose(restored(view.restrict([3, 1])).transform(GRAPHS[20:]), expected[:, [3, 1]])
 
 
 def test_reordered_columns_of_a_table_are_refused():
     table = pd.DataFrame(POINTS, columns=["x", "y", "z"])
-    kernels = stored_and_restored(KernelStack({"a": "rbf"}).fit(table))
+    kernels = restored(KernelStack({"a": "rbf"}).fit(table))
     assert_allclose(kernels.transform(table)[:, :, 0], rbf_kernel(POINTS))
-    with pytest.raises(InputError, match="View 'a': Column 'z' stands where 'y'"):
+    with pytest.raises(InputError, match=r"View 'a': .*'z' where 'y'"):
         kernels.transform(table[["x", "z", "y"]])
 
 
@@ -229,21 +220,17 @@ def test_a_restricted_kernel_is_evaluated_on_the_kept_samples_alone():
 )
 def test_a_stored_transformer_gives_the_same_rows(transformer, X):
     expected = transformer.fit(X).transform(X[:5])
-    assert_array_equal(stored_and_restored(transformer).transform(X[:5]), expected)
+    assert_array_equal(restored(transformer).transform(X[:5]), expected)
     assert_array_equal(pickle.loads(pickle.dumps(transformer)).transform(X[:5]), expected)
     if hasattr(transformer, "restrict"):
-        assert_allclose(
-            stored_and_restored(transformer.restrict([9, 1])).transform(X[:5]), expected[:, [9, 1]]
-        )
+        assert_allclose(restored(transformer.restrict([9, 1])).transform(X[:5]), expected[:, [9, 1]])
 
 
 def test_a_model_file_holds_no_code():
-    with pytest.raises(InputError, match=r"View 'graphs'.*callable"):
-        KernelStack(VIEWS).fit(DATA)._export()
-    meta, arrays = KernelStack({"a": "rbf"}).fit(POINTS)._export()
-    meta["views"][0][1]["class"] = "spectrum_report"
+    with pytest.raises(InputError, match="callable kernel product_of_sizes"):
+        restored(KernelStack(VIEWS).fit(DATA))
     with pytest.raises(InputError, match="unknown transformer"):
-        KernelStack._restore(meta, arrays)
+        with_parts(KernelStack({"a": "rbf"}).fit(POINTS), views={"object": ["spectrum_report", {}]})
 
 
 @pytest.mark.parametrize(

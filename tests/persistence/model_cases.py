@@ -1,7 +1,7 @@
 """One small model of each kind, on synthetic data, with the samples to score.
 
-`python -m tests.persistence.model_cases FOLDER` writes the fixtures of a new format version. Those of a released
-version are never written again.
+`python -m tests.persistence.model_cases FOLDER` writes the fixtures that FOLDER lacks. Run it with the
+release whose format the folder holds. A fixture is never written again.
 """
 
 import sys
@@ -18,8 +18,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import kreinopt
-from kreinopt import LPSVC, ASKFClassifier, KreinSVC, KreinSVCCV
-from kreinopt.baselines import AverageMKL, NearestNeighbour
+from kreinopt import LPSVC, ASKFClassifier, ASKFClassifierCV, KernelClassifier, KreinSVC, KreinSVCCV
+from kreinopt.baselines import AverageMKL, EasyMKL, NearestNeighbour, SimpleMKL
+from kreinopt.formulations import KreinDual
 from kreinopt.kernels import (
     BagOfPaths,
     DoubleCenterer,
@@ -58,6 +59,16 @@ def stack():
     return tuple(np.dstack([K, np.exp(-D / 4)]) for K, D in zip(similarities(), distances(), strict=True))
 
 
+def named(train, test):
+    names = [f"s{k}" for k in range(N)]
+    return pd.DataFrame(train, names, names), pd.DataFrame(test, columns=names)
+
+
+def framed_views():
+    parts = zip(table(), named(*similarities()), rows(sparse.csr_array(POINTS > 0)), strict=True)
+    return tuple({"table": table, "given": given, "bits": bits} for table, given, bits in parts)
+
+
 def table():
     return rows(pd.DataFrame(POINTS, columns=list("abcd")))
 
@@ -90,6 +101,14 @@ VIEWS = {
     "apart": View(metric="precomputed"),
     "graph": View(kernel=PATHS, scale="diagonal"),
 }
+FRAMED_VIEWS = {
+    "table": View(metric="minkowski", params={"p": 3, "w": np.arange(1.0, 5)}, scale="diagonal"),
+    "given": View(kernel="precomputed", scale=None),
+    "bits": "dice",
+    "cosine": View(kernel="cosine", source="bits"),
+}
+MATCHING = BagOfPaths("matching", node_labels=["kind"], node_attrs=("size",), normalize=True, scale="overall")
+BITS = FingerprintKernel(similarity=["dice", "simpson"], dtype="float32")
 CASES = {
     "precomputed": (KreinSVC(), similarities),
     "named": (KreinSVC(kernel="sigmoid", kernel_params={"gamma": np.float32(0.1)}, sparse=True), table),
@@ -111,22 +130,34 @@ CASES = {
     "fingerprints": (KreinSVC(kernel=FingerprintKernel()), lambda: rows(np.c_[POINTS > 0, POINTS > 1])),
     "graphs": (KreinSVC(kernel=PATHS, sparse=True), graphs),
     "shapes": (KreinSVC(kernel=View(kernel=SHAPES)), meshes),
+    "binary": (KernelClassifier(KreinDual(C=3.0)), lambda: named(*similarities())),
+    "easy": (EasyMKL(spectrum="clip"), stack),
+    "simple": (SimpleMKL(spectrum="flip"), stack),
+    "tuned": (ASKFClassifierCV([1.0, 10.0], cv=2, variant="static"), stack),
+    "named_nearest": (make_pipeline(DoubleCenterer(), NearestNeighbour()), lambda: named(*distances())),
+    "piped_table": (KreinSVC(kernel=make_pipeline(View(kernel="rbf"), "passthrough")), table),
+    "named_views": (AverageMKL(kernel=KernelStack(FRAMED_VIEWS), spectrum="flip"), framed_views),
+    "matching": (make_pipeline(MATCHING, KreinSVC()), graphs),
+    "bit_stack": (AverageMKL(kernel=BITS, spectrum="flip"), lambda: rows(np.c_[POINTS > 0, POINTS > 1])),
 }
+# Two classes, held as Python objects.
+LABELS = {"binary": np.array([("a", 1), None, ("b", 2.5)], object)[CODES[:N] // 2 * 2]}
 
 
 @cache
 def fitted(name):
     model, data = CASES[name]
     train, test = data()
-    return model.fit(train, NAMES), test
+    return model.fit(train, LABELS.get(name, NAMES)), test
 
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    scores = {}
+    scores = dict(np.load(folder / "scores.npz")) if (folder / "scores.npz").exists() else {}
     for name in CASES:
-        model, test = fitted(name)
-        kreinopt.save(model, folder / f"{name}.kreinopt", metadata={"case": name})
-        scores[name] = model.decision_function(test)
+        if not (file := folder / f"{name}.kreinopt").exists():
+            model, test = fitted(name)
+            kreinopt.save(model, file, metadata={"case": name})
+            scores[name] = model.decision_function(test)
     np.savez(folder / "scores.npz", **scores)

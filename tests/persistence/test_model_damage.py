@@ -96,10 +96,10 @@ def test_other_files_are_named_as_such(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2.*upgrade"),
+        ({"version": 3}, "version 3.*upgrade"),
         ({"format": "other"}, "not a kreinopt model file"),
-        ({"classifier": None}, "damaged"),
-        ({"transformers": [{"class": "read_mesh", "state": {}}]}, "unknown transformer"),
+        ({"estimator": None}, "damaged"),
+        ({"transformers": [{"object": ["read_mesh", {}]}]}, "unknown transformer"),
     ],
 )
 def test_a_changed_document_is_refused(path, change, message):
@@ -111,13 +111,17 @@ def test_a_changed_document_is_refused(path, change, message):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("coef", lambda array: None, "coef.npy"),
-        ("coef", lambda array: npy(array[1:]), "do not fit the classes"),
-        ("coef", lambda array: npy(array * np.nan), "not finite"),
-        ("coef", lambda array: npy(array.astype(object)), "plain array"),
-        ("coef", lambda array: npy(array).replace(b"), }" + b" " * 12, b"0" * 12 + b"), }"), "plain array"),
-        ("columns", lambda array: npy(array + 99), "columns do not fit"),
-        ("kernel.samples.indices", lambda array: npy(array + 99), "indices"),
+        ("estimator.coef_", lambda array: None, "coef_.npy"),
+        ("estimator.coef_", lambda array: npy(array[1:]), "do not fit the classes"),
+        ("estimator.coef_", lambda array: npy(array * np.nan), "not finite"),
+        ("estimator.coef_", lambda array: npy(array.astype(object)), "plain array"),
+        (
+            "estimator.coef_",
+            lambda array: npy(array).replace(b"), }" + b" " * 12, b"0" * 12 + b"), }"),
+            "plain array",
+        ),
+        ("estimator._columns", lambda array: npy(array + 99), "columns do not fit"),
+        ("estimator._similarity.columns.1", lambda array: npy(array + 99), "indices"),
     ],
 )
 def test_a_changed_array_is_refused(path, name, change, message):

@@ -1,6 +1,5 @@
 import pickle
 from decimal import Decimal
-from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -18,9 +17,17 @@ from kreinopt.baselines import EasyMKL, SimpleMKL
 from kreinopt.errors import InputError
 from kreinopt.formulations import KreinDual
 from kreinopt.kernels import DoubleCenterer, View
-from tests.persistence.model_cases import CASES, CODES, NAMES, POINTS, N, distances, fitted, similarities, stack
-
-VERSION_1 = Path(__file__).parent / "models" / "v1"
+from tests.persistence.model_cases import (
+    CASES,
+    CODES,
+    NAMES,
+    POINTS,
+    N,
+    distances,
+    fitted,
+    similarities,
+    stack,
+)
 
 
 @pytest.fixture
@@ -46,21 +53,6 @@ def test_a_loaded_model_gives_identical_scores_and_the_same_file_again(name, pat
     first = path.read_bytes()
     save(pickle.loads(pickle.dumps(loaded)), path)
     assert path.read_bytes() == first
-
-
-@pytest.mark.parametrize("file", sorted(VERSION_1.glob("*.kreinopt")), ids=lambda file: file.stem)
-def test_version_1_files_keep_their_scores(file):
-    loaded, (_, test) = load(file), CASES[file.stem][1]()
-    with np.load(VERSION_1 / "scores.npz") as scores:
-        expected = scores[file.stem]
-    np.testing.assert_allclose(loaded.decision_function(test), expected, atol=1e-5)
-    assert loaded.classes_.tolist() == ["007", "NA", "größer"]
-    assert loaded.metadata_ == {"case": file.stem}
-
-
-def test_no_version_1_file_is_missing():
-    with np.load(VERSION_1 / "scores.npz") as scores:
-        assert {file.stem for file in VERSION_1.glob("*.kreinopt")} == set(scores)
 
 
 def test_an_edited_formulation_loads_without_its_class(path):

@@ -5,7 +5,8 @@ import pytest
 from trimesh import creation
 
 from kreinopt.errors import DataWarning, InputError, KreinoptWarning
-from kreinopt.shapes import _cache, _collection, collection_graphs, read_mesh, reeb_graphs
+from kreinopt.shapes import _collection, collection_graphs, read_mesh, reeb_graphs
+from kreinopt.shapes._reeb import SLICERS
 
 
 @pytest.fixture
@@ -65,8 +66,8 @@ def test_settings_and_version_are_in_the_key_and_the_name_is_not(paths, cache, c
     assert len(computed) == 1
     collection_graphs(moved, cache=cache, slices=3)
     collection_graphs(moved, cache=cache, functions=["barycentre"])
-    monkeypatch.setattr(_cache, "ALGORITHM_VERSION", -1)
-    collection_graphs(moved, cache=cache)
+    monkeypatch.setitem(SLICERS, 3, SLICERS[2])
+    collection_graphs(moved, cache=cache, version=3)
     assert len(computed) == 4
 
 

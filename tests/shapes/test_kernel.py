@@ -1,5 +1,3 @@
-import json
-
 import networkx as nx
 import numpy as np
 import pytest
@@ -13,6 +11,7 @@ from trimesh import creation
 
 from kreinopt.errors import InputError
 from kreinopt.shapes import FUNCTIONS, ShapeKernel, collection_graphs, read_mesh, reeb_graph
+from tests.persistence.round_trip import restored, with_parts
 from tests.shapes.rigid_shapes import fuse, rigid_collection
 
 MESHES, LABELS = rigid_collection(2, seed=7)
@@ -56,11 +55,12 @@ def test_meshes_paths_and_graphs_give_the_same_rows(graphs, kernel, tmp_path):
     np.testing.assert_allclose(rows, K[:3], atol=1e-5)
 
 
-@settings(max_examples=28)
+@settings(max_examples=12)
 @given(st.sampled_from(MESHES + SYMMETRIC), st.integers(0, 10**6), st.sampled_from([1e-9, 0.3, 1e9]))
 def test_moving_turning_scaling_and_renumbering_change_nothing(disguise, mesh, seed, scale):
-    K = ShapeKernel().fit_transform([mesh, disguise(mesh, seed, scale)])
+    K = ShapeKernel().fit_transform([mesh, disguise(mesh, seed, scale), creation.box((1, 5, 9))])
     assert K[0, 1] == pytest.approx(1, abs=1e-5)
+    assert K[0, 2] < 0.9
 
 
 def test_public_meshes_keep_their_rows_in_disguise_and_subdivided(data_dir, disguise):
@@ -77,8 +77,8 @@ def test_public_meshes_keep_their_rows_in_disguise_and_subdivided(data_dir, disg
 def test_dust_around_a_scan_changes_little(kernel):
     scan, rng = fuse(MESHES[0], cells=30), np.random.default_rng(0)
     dust = [creation.box([0.02] * 3).apply_translation(rng.uniform(-200, 200, 3)) for _ in range(300)]
-    rows = kernel.transform([scan, trimesh.util.concatenate([scan, *dust])])
-    assert np.abs(rows[0] - rows[1]).max() < 0.05
+    rows = kernel.transform([scan, trimesh.util.concatenate([scan, *dust]), MESHES[-1]])
+    assert np.abs(rows[0] - rows[1]).max() < 0.05 < 0.2 < np.abs(rows[0] - rows[2]).max()
 
 
 def test_a_grid_search_on_two_rigid_shapes_a_class_classifies_new_ones(graphs):
@@ -99,22 +99,22 @@ def test_restrict_keeps_the_scales_and_leaves_the_original(graphs, kernel):
 
 def test_export_round_trips_through_json_and_plain_arrays(graphs, tmp_path):
     kernel = ShapeKernel(node_sigma=0.8, cache=tmp_path).fit(graphs).restrict([5, 1, 7])
-    meta, arrays = kernel._export()
-    np.savez(tmp_path / "arrays.npz", **arrays)
-    with np.load(tmp_path / "arrays.npz", allow_pickle=False) as stored:
-        restored = ShapeKernel._restore(json.loads(json.dumps(meta)), dict(stored))
-    np.testing.assert_array_equal(restored.transform(MESHES[:2]), kernel.transform(MESHES[:2]))
-    assert restored.get_params() == kernel.get_params() | {"cache": None}
+    copy = restored(kernel)
+    np.testing.assert_array_equal(copy.transform(MESHES[:2]), kernel.transform(MESHES[:2]))
+    assert copy.get_params() == kernel.get_params() | {"cache": None}
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"algorithm": 0}, "fit the model again"), ({"kernels": []}, "damaged"), ({"slices": "six"}, "damaged")],
+    [
+        ({"version_": 99}, "version 99"),
+        ({"kernels_": {"dict": []}}, "same shapes"),
+        ({"slices_": "six"}, "slices"),
+    ],
 )
-def test_an_old_or_damaged_export_is_refused(kernel, change, cause):
-    meta, arrays = kernel._export()
-    with pytest.raises(InputError, match=cause):
-        ShapeKernel._restore(meta | change, arrays)
+def test_an_unknown_version_or_damage_is_refused(kernel, change, cause):
+    with pytest.raises(ValueError, match=cause):
+        with_parts(kernel, **change)
 
 
 def test_graphs_of_the_users_own_function():

@@ -6,32 +6,25 @@ from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.errors import InputError
 from kreinopt.kernels.graphs._path_bags import Bags, collect_bags
 from kreinopt.kernels.graphs._path_graphs import Encoding, as_graphs, read_topology
-from kreinopt.kernels.graphs._path_storage import (
-    export_encoding,
-    from_json,
-    restore_bags,
-    restore_encoding,
-    to_json,
-)
 from kreinopt.kernels.graphs._path_tiles import (
     Settings,
     kernel_matrices,
     normalize_matrices,
     self_similarities,
 )
+from kreinopt.kernels.transforms import KernelTransformer
 from kreinopt.validation import require_count, require_number
 
 Names = Hashable | Sequence[Hashable] | None
 Encodings = tuple[Encoding, Encoding]
 
 
-class BagOfPaths(TransformerMixin, BaseEstimator):
+class BagOfPaths(KernelTransformer):
     """K_max or K_matching between undirected networkx graphs (Suard et al. 2007; Loosli 2016).
 
     A graph's bag P holds every node and every shortest path of 1 to `max_length` edges, in both
@@ -53,7 +46,8 @@ class BagOfPaths(TransformerMixin, BaseEstimator):
     node_labels, edge_labels
         The name of an attribute that holds a discrete, hashable label, or a list of names.
     node_attrs, edge_attrs
-        The name of an attribute that holds a number or a vector, or a list of names.
+        The name of an attribute that holds a number or a vector, or a list of names. A node that has no
+        attribute ``"log_degree"`` is given log(1 + degree), which tells a chain from a branching.
     node_sigma, edge_sigma
         The widths σ of the node and edge kernels.
     sigma
@@ -69,6 +63,8 @@ class BagOfPaths(TransformerMixin, BaseEstimator):
     n_jobs
         The number of joblib workers, which are threads unless a joblib backend is active.
     """
+
+    _takes_tables = False
 
     def __init__(
         self,
@@ -101,16 +97,14 @@ class BagOfPaths(TransformerMixin, BaseEstimator):
         self.max_paths = max_paths
         self.n_jobs = n_jobs
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        return tags
+    @property
+    def n_samples_fit_(self) -> int:
+        return self.bags_.n_graphs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Collect the bags of the training graphs. No kernel value is computed."""
         self._check_params()
         self.bags_, self.encodings_ = self._read(X, self._blank_encodings(), self.scale)
-        self.n_samples_fit_ = self.bags_.n_graphs
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
@@ -144,7 +138,6 @@ class BagOfPaths(TransformerMixin, BaseEstimator):
             )
         restricted = copy.copy(self)
         restricted.bags_ = self.bags_.take(chosen.astype(np.intp))
-        restricted.n_samples_fit_ = len(chosen)
         return restricted
 
     def _check_params(self) -> None:
@@ -176,7 +169,7 @@ class BagOfPaths(TransformerMixin, BaseEstimator):
         return names
 
     def _read(self, X: Any, known: Encodings, scale: str | None) -> tuple[Bags, Encodings]:
-        topology = read_topology(as_graphs(X))
+        topology = read_topology(as_graphs(X), known[0].attrs)
         nodes, node_encoding = known[0].encode(topology.node_records, topology.node_place)
         edges, edge_encoding = known[1].encode(topology.edge_records, topology.edge_place)
         bags = collect_bags(topology, nodes, edges, int(self.max_length), int(self.max_paths))
@@ -225,35 +218,11 @@ class BagOfPaths(TransformerMixin, BaseEstimator):
                 rows, columns = self_similarities(left, settings), self_similarities(right, settings)
             normalize_matrices(out, rows, columns)
 
-    def _export(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        check_is_fitted(self)
-        params = self.get_params()
-        for name in ("node_labels", "node_attrs", "edge_labels", "edge_attrs"):
-            if not isinstance(params[name], str | list | None):
-                params[name] = self._names(name)
-        meta = {
-            "params": {name: to_json(value) for name, value in params.items()},
-            "nodes": export_encoding(self.encodings_[0]),
-            "edges": export_encoding(self.encodings_[1]),
-        }
-        return meta, self.bags_._asdict()
-
-    @classmethod
-    def _restore(cls, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        try:
-            kernel = cls(**{name: from_json(value) for name, value in meta["params"].items()})
-            kernel._check_params()
-            bags = restore_bags(arrays)
-            encodings = (
-                restore_encoding(meta["nodes"], bags.nodes),
-                restore_encoding(meta["edges"], bags.edges),
-            )
-        except KeyError as error:
-            raise InputError(f"The stored BagOfPaths is damaged: {error} is missing.") from error
-        except (AttributeError, TypeError, ValueError) as error:
-            raise InputError(f"The stored BagOfPaths is damaged: {str(error).rstrip('.')}.") from error
-        kernel.bags_, kernel.encodings_, kernel.n_samples_fit_ = bags, encodings, bags.n_graphs
-        return kernel
+    def _check_restored(self) -> None:
+        self._check_params()
+        self.bags_.check()
+        for encoding, rows in zip(self.encodings_, (self.bags_.nodes, self.bags_.edges), strict=True):
+            encoding.check(rows)
 
 
 def check_kind(name: str, value: Any) -> None:

@@ -9,6 +9,8 @@ from kreinopt.kernels.graphs._path_graphs import Topology
 from kreinopt.support import compiled
 
 _PARENT, _NODE, _EDGE, _LENGTH = range(4)
+# The type and the dimensions of each field of `Bags`.
+_LAYOUT = [(float, 2), (np.intp, 1), (float, 2), (np.intp, 1), (np.intp, 2), (np.int32, 1), (float, 1)]
 
 
 class Bags(NamedTuple):
@@ -45,6 +47,27 @@ class Bags(NamedTuple):
             self.steps[_members(self.step_counts.ravel(), groups)],
             self.weights[_members(self.path_counts.ravel(), groups)],
         )
+
+    def check(self) -> None:
+        """The compiled loops check no bounds, so every count and row number of stored bags is checked here."""
+        for name, array, layout in zip(self._fields, self, _LAYOUT, strict=True):
+            if (array.dtype, array.ndim) != layout or not np.isfinite(array).all():
+                raise ValueError(f"the bags' {name} have the wrong type or shape, or are not finite")
+        if not (
+            len(self.path_counts) and self.path_counts.shape[1] == len(self.edge_counts) == self.n_graphs
+        ):
+            raise ValueError("the counts are for different numbers of graphs")
+        all_counts = self.node_counts, self.edge_counts, self.path_counts, self.step_counts
+        for array, counts in zip((self.nodes, self.edges, self.weights, self.steps), all_counts, strict=True):
+            if ((counts < 0) | (counts > len(array))).any() or counts.sum() != len(array):
+                raise ValueError("the bags' arrays do not fit their counts")
+        if not ((self.path_counts[0] > 0).all() and (self.weights >= 1).all()):
+            raise ValueError("a bag is empty")
+        for length, flat in enumerate(np.split(self.steps, self.step_counts.sum(axis=1).cumsum()[:-1])):
+            steps = flat.reshape(-1, 2 * length + 1)
+            for rows, available in ((steps[:, ::2], self.node_counts), (steps[:, 1::2], self.edge_counts)):
+                if ((rows < 0) | (rows >= np.repeat(available, self.path_counts[length])[:, None])).any():
+                    raise ValueError("a path leaves its graph")
 
 
 def starts(counts: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from kreinopt.errors import InputError, at
 
 # A column that varies by less than this share of its size holds one value and rounding noise.
 _CONSTANT = 1e-13
+DEGREE = "log_degree"
 
 Place = Callable[[int], str]
 
@@ -63,7 +64,7 @@ def as_graphs(X: Any) -> list[nx.Graph]:
     return graphs
 
 
-def read_topology(graphs: list[nx.Graph]) -> Topology:
+def read_topology(graphs: list[nx.Graph], node_attrs: tuple[Hashable, ...]) -> Topology:
     """Self-loops are on no shortest path, so they are not read."""
     names: list[Any] = []
     ends: list[int] = []
@@ -72,7 +73,12 @@ def read_topology(graphs: list[nx.Graph]) -> Topology:
     for graph in graphs:
         number = {node: index for index, node in enumerate(graph, len(names))}
         names += number
-        node_records += [record for _, record in graph.nodes(data=True)]
+        if DEGREE in node_attrs:
+            node_records += [
+                {DEGREE: math.log1p(degree), **graph.nodes[node]} for node, degree in graph.degree
+            ]
+        else:
+            node_records += graph.nodes.values()
         before = len(edge_records)
         for node, neighbours in graph.adjacency():
             tail = number[node]
@@ -141,6 +147,20 @@ class Encoding:
         else:
             units = np.full(len(size), math.hypot(*(spread * size)[varies]) or size.max())
         return replace(self, units=tuple(units.tolist()))
+
+    def check(self, rows: np.ndarray) -> None:
+        """Refuse stored rows that this encoding cannot have made."""
+        sizes, units = self.sizes or (), self.units
+        is_known = len(sizes) == len(self.attrs) if self.sizes is not None else len(rows) == 0
+        if (
+            not (is_known and all(isinstance(size, int) and size > 0 for size in sizes))
+            or rows.shape[1] != self.n_columns
+        ):
+            raise ValueError("the attributes' lengths do not fit their names or columns")
+        if units is not None and not (len(units) == sum(sizes) and all(0 < unit < np.inf for unit in units)):
+            raise ValueError("the widths' units do not fit the columns")
+        if self.labels and not np.isin(rows[:, 0], np.arange(len(self.codes))).all():
+            raise ValueError("the labels do not fit their codes")
 
     def inverse_widths(self, sigma: float) -> np.ndarray:
         """Factors on the columns' differences, whose squares then add up to −log of the kernel."""

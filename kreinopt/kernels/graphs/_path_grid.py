@@ -2,14 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
-from kreinopt.errors import InputError, text_of
+from kreinopt.errors import InputError, about
 from kreinopt.kernels.graphs._bag_of_paths import BagOfPaths, check_kind, check_length
 from kreinopt.kernels.graphs._path_graphs import as_graphs
 from kreinopt.validation import require_memory, require_number
@@ -68,7 +67,7 @@ def path_kernel_grid(
     }
     shape = tuple(len(values) for values in axes.values())
     train = as_graphs(train)
-    with _among_test_graphs():
+    with about("Among the test graphs"):
         test = [] if test is None else as_graphs(test)
     n, n_rows = len(train), len(train) + len(test)
     require_memory(
@@ -77,7 +76,7 @@ def path_kernel_grid(
         "Ask for part of the grid at a time.",
     )
     fitted = clone(kernel).set_params(max_length=max(axes["max_length"])).fit(train)
-    with _among_test_graphs():
+    with about("Among the test graphs"):
         test_bags, encodings = fitted._read_new(test) if test else (None, fitted.encodings_)
     done = 0
 
@@ -100,14 +99,6 @@ def path_kernel_grid(
             itertools.product(*axes.values()), blocks.reshape(-1, n_rows, n), strict=True
         )
     ]
-
-
-@contextmanager
-def _among_test_graphs() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError("Among the test graphs: " + text_of(error)) from None
 
 
 def _axis(name: str, given: Any, own: Any, check: Callable[[str, Any], None]) -> list[Any]:

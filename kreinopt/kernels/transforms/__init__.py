@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
-    from kreinopt.kernels.transforms._proximity import DoubleCenterer, KernelNormalizer
+    from kreinopt.kernels.transforms._base import KernelTransformer
+    from kreinopt.kernels.transforms._centring import DoubleCenterer
+    from kreinopt.kernels.transforms._kernel_stack import KernelStack
+    from kreinopt.kernels.transforms._multiview import MultiViewData
+    from kreinopt.kernels.transforms._normalizing import KernelNormalizer
     from kreinopt.kernels.transforms._report import SpectrumReport, spectrum_report
     from kreinopt.kernels.transforms._stacks import (
-        Arrays,
-        Meta,
         as_positions,
         diagonal_of,
         empty_stack,
@@ -20,6 +22,5 @@ if TYPE_CHECKING:
         symmetrized,
     )
     from kreinopt.kernels.transforms._view import View
-    from kreinopt.kernels.transforms._views import KernelStack, MultiViewData
 
 __getattr__, __dir__ = lazy_exports(__name__)

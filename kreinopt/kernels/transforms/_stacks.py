@@ -11,10 +11,6 @@ from scipy.linalg import issymmetric
 from kreinopt.errors import InputError, stack_matrix, text_of
 from kreinopt.validation import as_floats, require_finite, require_memory, scoring_array, training_array
 
-# A fitted transformer as a model file holds it: what JSON can store, and plain arrays.
-Meta = dict[str, Any]
-Arrays = dict[str, np.ndarray]
-
 _SAMPLES_SHOWN = 8
 _BLOCK_ENTRIES = 2**16
 

@@ -1,41 +1,32 @@
 """One view of the samples, from its raw form to similarities on a common scale."""
 
 import copy
-import json
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_distances, pairwise_kernels
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.errors import InputError
-from kreinopt.kernels._parts import export_part, export_samples, restore_part, restore_samples
-from kreinopt.kernels.transforms._proximity import DoubleCenterer, KernelNormalizer, Scale, check_scale
-from kreinopt.kernels.transforms._stacks import (
-    Arrays,
-    Meta,
-    as_finite,
-    as_positions,
-    as_square,
-    as_test_block,
-    symmetrized,
-)
+from kreinopt.kernels.transforms._base import KernelTransformer
+from kreinopt.kernels.transforms._centring import DoubleCenterer
+from kreinopt.kernels.transforms._multiview import count_samples
+from kreinopt.kernels.transforms._normalizing import KernelNormalizer, Scale, check_scale
+from kreinopt.kernels.transforms._stacks import as_finite, as_positions, as_square, as_test_block, symmetrized
 from kreinopt.kernels.vectors import FINGERPRINT_SIMILARITIES, FingerprintKernel
 from kreinopt.validation import plain_column_names, require_aligned, require_known_columns, require_symmetric
 
 # A diagonal is read from square blocks of this size: few calls, and little wasted work.
 _DIAGONAL_BLOCK = 32
-_ARRAY_STATE = ("mean_", "deviation_", "kept_")
-_PART_STATE = ("transformer_", "rescaler_")
 
 
-class View(TransformerMixin, BaseEstimator):
+class View(KernelTransformer):
     """How one view of the samples becomes similarities. Give either `kernel` or `metric`.
 
     ``fit_transform`` gives train x train and ``transform`` test x train, so a `View` also serves alone as
@@ -100,11 +91,6 @@ class View(TransformerMixin, BaseEstimator):
         tags.input_tags.pairwise = self._is_precomputed
         return tags
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from the training samples."""
-        self.fit_transform(X, y)
-        return self
-
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """The (n, n) similarities of the training samples."""
         self._check_params()
@@ -143,12 +129,10 @@ class View(TransformerMixin, BaseEstimator):
         check_is_fitted(self, "n_samples_fit_")
         require_known_columns(X, self.column_names_)
         X = self._prepared(X)
-        if self._is_precomputed:
-            raw = X
-        elif self.transformer_ is not None:
+        if self.transformer_ is not None:
             raw = self.transformer_.transform(X)
         else:
-            raw = self._between(X, self.samples_)
+            raw = X if self._is_precomputed else self._between(X, self.samples_)
         raw = as_test_block(raw, self._what, (self.n_samples_fit_,))
         similarities = raw if self.rescaler_ is None else self._rescaled(raw, X)
         return similarities if self.kept_ is None else similarities[:, self.kept_]
@@ -265,43 +249,6 @@ class View(TransformerMixin, BaseEstimator):
             return self.transformer_.self_similarity(X)
         blocks = (X[start : start + _DIAGONAL_BLOCK] for start in range(0, count_samples(X), _DIAGONAL_BLOCK))
         return np.concatenate([self._between(block, block).diagonal() for block in blocks])
-
-    def _export(self) -> tuple[Meta, Arrays]:
-        check_is_fitted(self, "n_samples_fit_")
-        if self.transformer_ is None and callable(self._measure):
-            raise InputError("A callable kernel or metric cannot be stored in a model file. Use a named one.")
-        params = self.get_params(deep=False)
-        if not isinstance(self.kernel, str):
-            params["kernel"] = None
-        try:
-            params = json.loads(json.dumps(params, default=lambda value: value.tolist()))
-        except AttributeError as error:
-            raise InputError("A model file can hold only numbers, text and arrays in params.") from error
-        meta = {"params": params, "n_samples": self.n_samples_fit_, "column_names": self.column_names_}
-        arrays = {name: getattr(self, name) for name in _ARRAY_STATE if getattr(self, name) is not None}
-        if self.samples_ is not None:
-            meta["samples"] = export_samples(self.samples_, "samples", arrays)
-        for name in _PART_STATE:
-            if getattr(self, name) is not None:
-                meta[name] = export_part(getattr(self, name), name, arrays)
-        return meta, arrays
-
-    @classmethod
-    def _restore(cls, meta: Meta, arrays: Arrays) -> Self:
-        view = cls(**meta["params"])
-        view.n_samples_fit_, view.column_names_ = meta["n_samples"], meta["column_names"]
-        for name in _ARRAY_STATE:
-            setattr(view, name, arrays.get(name))
-        view.samples_ = restore_samples(meta["samples"], "samples", arrays) if "samples" in meta else None
-        for name in _PART_STATE:
-            setattr(view, name, restore_part(meta[name], name, arrays) if name in meta else None)
-        if view._measure is None:
-            view.kernel = clone(view.transformer_)
-        return view
-
-
-def count_samples(X: Any) -> int:
-    return X.shape[0] if sparse.issparse(X) else len(X)
 
 
 def _as_features(X: Any, *, keep_sparse: bool = False) -> Any:

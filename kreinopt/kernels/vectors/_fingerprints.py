@@ -9,12 +9,11 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import DTypeLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.errors import InputError
-from kreinopt.kernels.transforms import Arrays, Meta, as_positions, empty_stack, float_type, row_blocks
+from kreinopt.kernels.transforms import KernelTransformer, as_positions, empty_stack, float_type, row_blocks
 
 _PRODUCT_ROWS = 256
 # Below this share of set bits a sparse product beats BLAS.
@@ -82,7 +81,7 @@ def _fill(stack: np.ndarray, rows: np.ndarray, columns: np.ndarray, names: list[
     Parallel(n_jobs, require="sharedmem")(map(delayed(fill_rows), gen_batches(len(rows), _PRODUCT_ROWS)))
 
 
-class FingerprintKernel(TransformerMixin, BaseEstimator):
+class FingerprintKernel(KernelTransformer):
     """Similarities of binary fingerprints to the training fingerprints.
 
     X holds 0 and 1, one fingerprint a row, dense or sparse. Every similarity is 1 for equal fingerprints,
@@ -113,7 +112,8 @@ class FingerprintKernel(TransformerMixin, BaseEstimator):
         """Keep a copy of the training fingerprints."""
         _checked_names(self.similarity)
         float_type(self.dtype)
-        self.fingerprints_ = _as_bits(X).copy()
+        bits = _as_bits(X)
+        self.packed_, self.n_bits_ = np.packbits(bits, axis=1), bits.shape[1]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -135,23 +135,12 @@ class FingerprintKernel(TransformerMixin, BaseEstimator):
         """A fitted copy that gives only these training columns."""
         check_is_fitted(self)
         restricted = copy.copy(self)
-        restricted.fingerprints_ = self.fingerprints_[as_positions(indices, len(self.fingerprints_))]
+        restricted.packed_ = self.packed_[as_positions(indices, len(self.packed_))]
         return restricted
 
-    def _export(self) -> tuple[Meta, Arrays]:
-        check_is_fitted(self)
-        meta = {
-            "similarity": self.similarity if isinstance(self.similarity, str) else list(self.similarity),
-            "dtype": float_type(self.dtype).name,
-            "n_bits": self.fingerprints_.shape[1],
-        }
-        return meta, {"packed": np.packbits(self.fingerprints_, axis=1)}
-
-    @classmethod
-    def _restore(cls, meta: Meta, arrays: Arrays) -> Self:
-        kernel = cls(similarity=meta["similarity"], dtype=meta["dtype"])
-        kernel.fingerprints_ = np.unpackbits(arrays["packed"], axis=1, count=meta["n_bits"]).astype(bool)
-        return kernel
+    @property
+    def fingerprints_(self) -> np.ndarray:
+        return np.unpackbits(self.packed_, axis=1, count=self.n_bits_).view(bool)
 
 
 def _checked_names(similarity: Any) -> list[str]:

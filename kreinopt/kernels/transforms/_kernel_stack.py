@@ -2,82 +2,24 @@
 
 import copy
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.utils import _safe_indexing
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.gram import looks_like_distances
-from kreinopt.kernels._parts import export_part, restore_part
-from kreinopt.kernels.transforms._stacks import Arrays, Meta, as_positions, empty_stack, float_type, naming
-from kreinopt.kernels.transforms._view import View, count_samples
+from kreinopt.kernels.transforms._base import KernelTransformer
+from kreinopt.kernels.transforms._multiview import MultiViewData, count_samples
+from kreinopt.kernels.transforms._stacks import as_positions, empty_stack, float_type, naming
+from kreinopt.kernels.transforms._view import View
 from kreinopt.validation import plain_column_names, require_aligned, require_known_columns
 
 
-class MultiViewData:
-    """The same samples in several views, as one X that scikit-learn can split.
-
-    ``MultiViewData(pixels=features, outline=graphs, expert=matrix)``, or the same from a mapping. Each
-    view has one entry a sample: a row of an array, a data frame or a sparse matrix, or an item of a list.
-    ``X[rows]`` selects samples from all views and copies nothing.
-
-    A precomputed view is the square matrix of all samples; `KernelStack` takes from it the columns of the
-    training rows. For samples that come later, give their rows, with the same columns as that matrix.
-    """
-
-    def __init__(self, views: Mapping[str, Any] | None = None, /, **named: Any) -> None:
-        self._views = {}
-        for name, data in {**(views or {}), **named}.items():
-            with naming(f"View {name!r}"):
-                self._views[name] = _as_samples(data)
-        sizes = {name: count_samples(data) for name, data in self._views.items()}
-        if len(set(sizes.values())) != 1:
-            found = ", ".join(f"{name!r} has {size}" for name, size in sizes.items()) or "there is no view"
-            raise InputError(f"Every view must hold the same samples, but {found}.")
-        self._rows = np.arange(max(sizes.values()))
-
-    @property
-    def shape(self) -> tuple[int]:
-        return (len(self),)
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, rows: Any) -> Self:
-        subset = copy.copy(self)
-        subset._rows = np.atleast_1d(self._rows[rows])
-        return subset
-
-    def __repr__(self) -> str:
-        return f"MultiViewData({len(self)} samples in {', '.join(map(repr, self._views))})"
-
-    def _whole(self, name: str) -> Any:
-        if name not in self._views:
-            raise InputError(f"The data have no entry {name!r}, only {', '.join(map(repr, self._views))}.")
-        return self._views[name]
-
-    def _samples(self, name: str) -> Any:
-        data = self._whole(name)
-        return _safe_indexing(data, self._rows)
-
-    def _block(self, name: str, columns: np.ndarray, width: int) -> Any:
-        matrix = self._whole(name)
-        matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)
-        if matrix.shape[1:] != (width,):
-            raise InputError(
-                f"A precomputed view needs {width} columns, one for each sample of the data that the "
-                f"training rows were drawn from, but has shape {matrix.shape}."
-            )
-        return matrix[np.ix_(self._rows, columns)]
-
-
-class KernelStack(TransformerMixin, BaseEstimator):
+class KernelStack(KernelTransformer):
     """Turn several views into an (n, n, M) training stack and (n_test, n, M) test stacks.
 
     X is a `MultiViewData`, which cross-validation can split, or a plain mapping from names to data. Any
@@ -122,11 +64,6 @@ class KernelStack(TransformerMixin, BaseEstimator):
         if replaced:
             self.views = {**self.views, **replaced}
         return super().set_params(**params)
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit every view on the training samples."""
-        self.fit_transform(X, y)
-        return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """The (n, n, M) stack of the training samples."""
@@ -181,24 +118,6 @@ class KernelStack(TransformerMixin, BaseEstimator):
                 )
         return {name: clone(v) if isinstance(v, View) else View(kernel=v) for name, v in self.views.items()}
 
-    def _export(self) -> tuple[Meta, Arrays]:
-        check_is_fitted(self)
-        arrays, views = {"columns": self.columns_}, []
-        for m, (name, view) in enumerate(self.views_.items()):
-            with naming(f"View {name!r}"):
-                views.append([name, export_part(view, f"view{m}", arrays)])
-        sizes = {"width": self.width_, "n_columns": self.n_columns_}
-        names = {"column_names": self._column_names} if self._column_names else {}
-        return {"views": views, "dtype": float_type(self.dtype).name, **sizes, **names}, arrays
-
-    @classmethod
-    def _restore(cls, meta: Meta, arrays: Arrays) -> Self:
-        views = {name: restore_part(part, f"view{m}", arrays) for m, (name, part) in enumerate(meta["views"])}
-        stack = cls(clone(views), dtype=meta["dtype"])
-        stack.views_, stack.columns_, stack.width_ = views, arrays["columns"], meta["width"]
-        stack.n_columns_, stack._column_names = meta["n_columns"], meta.get("column_names", {})
-        return stack
-
 
 def _store(similarities: np.ndarray, target: np.ndarray) -> None:
     try:
@@ -206,17 +125,6 @@ def _store(similarities: np.ndarray, target: np.ndarray) -> None:
             target[...] = similarities
     except FloatingPointError as error:
         raise InputError(f"The similarities are too large for {target.dtype}: scale them.") from error
-
-
-def _as_samples(data: Any) -> Any:
-    """A list, an array, a data frame or a CSR matrix: something whose rows can be selected."""
-    if sparse.issparse(data):
-        return sparse.csr_array(data)
-    if isinstance(data, Sequence) and not isinstance(data, str | bytes):
-        return list(data)
-    if hasattr(data, "__array__") and np.ndim(data):
-        return data if hasattr(data, "columns") else np.asarray(data)
-    raise InputError(f"Expected an array or a list with one entry a sample, not one {type(data).__name__}.")
 
 
 def _as_views(X: Any, views: Mapping[str, View]) -> MultiViewData:

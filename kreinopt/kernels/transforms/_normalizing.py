@@ -1,0 +1,153 @@
+"""Normalising by the diagonal, fitted on training rows and carried to test rows."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from kreinopt.errors import InputError, stack_matrix
+from kreinopt.kernels.transforms._base import KernelTransformer
+from kreinopt.kernels.transforms._stacks import (
+    as_self_values,
+    as_square,
+    as_test_block,
+    copy_of,
+    diagonal_of,
+    list_samples,
+    matrices,
+    naming,
+    per_matrix,
+    row_blocks,
+)
+from kreinopt.validation import (
+    plain_column_names,
+    require_aligned,
+    require_known_columns,
+    warn_of_label_order,
+)
+
+Scale = Literal["diagonal", "mean_diagonal"]
+
+
+class ProximityTransformer(KernelTransformer):
+    """A transformer of precomputed proximities that learns their diagonal, and scales by it."""
+
+    scale: Scale | None
+    diagonal_: np.ndarray
+    mean_diagonal_: np.ndarray
+    _column_names: list[str | int]
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.diagonal_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Cross-validation then cuts the columns as well as the rows.
+        tags.input_tags.pairwise = True
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _learn_names(self, X: Any, y: Any) -> None:
+        require_aligned(X)
+        warn_of_label_order(X, y)
+        self._column_names = plain_column_names(X)
+
+    def _learn_scale(self, diagonal: np.ndarray) -> None:
+        _require_positive(diagonal, self.scale)
+        self.diagonal_, self.mean_diagonal_ = diagonal, diagonal.mean(axis=0)
+
+    def _rescale(self, X: np.ndarray, own_diagonal: Any) -> np.ndarray:
+        """Scale X in place. Only ``"diagonal"`` reads `own_diagonal`, the self-similarities of its rows."""
+        if self.scale == "mean_diagonal":
+            for matrix, mean in zip(matrices(X), np.ravel(self.mean_diagonal_), strict=True):
+                matrix /= float(mean)
+        elif self.scale == "diagonal":
+            _require_positive(own_diagonal, "diagonal")
+            roots = per_matrix(np.sqrt(own_diagonal)), per_matrix(np.sqrt(self.diagonal_))
+            for matrix, own, trained in zip(matrices(X), *roots, strict=True):
+                for rows in row_blocks(matrix):
+                    # One division by the product keeps a symmetric matrix exactly symmetric.
+                    matrix[rows] /= np.outer(own[rows], trained)
+        return X
+
+
+class KernelNormalizer(ProximityTransformer):
+    """Bring a similarity matrix, or each matrix of an (n, n, M) stack, to a common scale.
+
+    Parameters
+    ----------
+    scale
+        ``"diagonal"``: k(x, z) / √(k(x, x) k(z, z)). A test-by-train block does not hold k(x, x), so
+        `transform` asks for it. As nothing is learned from other rows, you may instead normalise the whole
+        matrix before cross-validation.
+        ``"mean_diagonal"``: k(x, z) divided by the mean of k(z, z) over the training rows.
+
+    Attributes
+    ----------
+    diagonal_, mean_diagonal_
+        The training rows' self-similarities, (n,) or (n, M), and their mean.
+    """
+
+    def __init__(self, *, scale: Scale = "diagonal") -> None:
+        self.scale = scale
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the diagonal of the training similarities, (n, n) or (n, n, M)."""
+        check_scale(self.scale, optional=False)
+        self._learn_names(X, y)
+        self._learn_scale(diagonal_of(as_square(X, "similarities")))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Normalise the training similarities by their own diagonal."""
+        return self.fit(X, y).transform(X, self_similarities=self.diagonal_)
+
+    def transform(self, X: Any, *, self_similarities: Any = None) -> np.ndarray:
+        """Normalise a test-by-train block.
+
+        With ``scale="diagonal"``, `self_similarities` gives k(x, x) for its rows: (n_test,) for a matrix,
+        (n_test, M) for a stack, or one number for all.
+        """
+        check_is_fitted(self)
+        require_known_columns(X, self._column_names)
+        block = as_test_block(X, "similarities", self.diagonal_.shape)
+        if self.scale != "diagonal":
+            return self._rescale(copy_of(block), None)
+        if self_similarities is None:
+            raise InputError(
+                "Normalising needs each test row's similarity to itself, which a test-by-train block does "
+                "not hold. Pass transform(X, self_similarities=...). For cross-validation, normalise the "
+                "whole matrix first with fit_transform (no row learns from another), or use "
+                "scale='mean_diagonal'; for dissimilarities, use DoubleCenterer(scale='diagonal')."
+            )
+        own = as_self_values(self_similarities, "self-similarities", block)
+        return self._rescale(copy_of(block), own)
+
+
+def check_scale(scale: Any, *, optional: bool) -> None:
+    allowed = ("diagonal", "mean_diagonal", None) if optional else ("diagonal", "mean_diagonal")
+    if scale not in allowed:
+        raise InputError(f"scale must be one of {', '.join(map(repr, allowed))}, not {scale!r}.")
+
+
+def _require_positive(diagonal: np.ndarray, scale: Scale | None) -> None:
+    for m, values in enumerate(per_matrix(diagonal)):
+        with naming(stack_matrix(m) if diagonal.ndim == 2 else ""):
+            if scale == "mean_diagonal" and values.mean() <= 0:
+                raise InputError(
+                    f"The mean self-similarity is {values.mean():.4g}, so the matrix cannot be scaled by it. "
+                    "Leave it unscaled (in a View, scale=None) or, if it holds distances, double-centre it."
+                )
+            if scale == "diagonal" and values.min() <= 0:
+                raise InputError(
+                    f"Normalising needs self-similarities above zero, but they go down to {values.min():.4g} "
+                    f"for {list_samples(np.flatnonzero(values <= 0))}. "
+                    + (
+                        "Use scale='mean_diagonal'."
+                        if values.any()
+                        else "If the matrix holds distances, double-centre it."
+                    )
+                )

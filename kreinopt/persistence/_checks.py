@@ -1,0 +1,39 @@
+"""Whether a restored estimator's parts fit together, and what follows from them."""
+
+from typing import Any
+
+import numpy as np
+
+from kreinopt.solvers import Status
+
+
+def check_solution(solution: Any) -> None:
+    vars(solution)["status"] = Status(solution.status)
+
+
+def check_coefficients(model: Any) -> None:
+    n_classes, coef, intercept = len(model.classes_), model.coef_, model.intercept_
+    shape = (1 if n_classes == 2 else n_classes,)
+    if n_classes < 2 or coef.ndim not in (2, 3) or not coef.shape[:1] == intercept.shape == shape:
+        raise ValueError("the coefficients do not fit the classes")
+    if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
+        raise ValueError("the coefficients are not finite")
+    _require_positions("columns", model._columns, coef.shape[1])
+    model.n_iter_ = np.array([solution.iterations for solution in model.solutions_])
+    model.kernel = getattr(
+        model._similarity, "transformer", getattr(model._similarity, "function", "precomputed")
+    )
+
+
+def check_neighbours(model: Any) -> None:
+    _require_positions("codes", model.codes_, len(model.classes_))
+    if (
+        model.self_similarities_.shape[:-1] != model.codes_.shape
+        or not np.isfinite(model.self_similarities_).all()
+    ):
+        raise ValueError("the self-similarities do not fit the training samples")
+
+
+def _require_positions(name: str, positions: np.ndarray, length: int) -> None:
+    if positions.dtype.kind != "i" or positions.ndim != 1 or positions.min() < 0 or positions.max() >= length:
+        raise ValueError(f"the {name} do not fit the rest of the model")
