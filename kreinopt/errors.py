@@ -141,14 +141,18 @@ class UnboundedError(InfeasibleError):
 
 
 class SolverError(KreinoptError, RuntimeError):
-    """A solver declined the statement or returned no usable point."""
+    """A solver declined the statement or returned no usable point. `status` says how it ended."""
+
+    def __init__(self, message: str = "", status: str = "failed") -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class DeclinedError(SolverError):
     """A solver that was named does not take the statement, for this `reason`."""
 
     def __init__(self, message: str, reason: str = "") -> None:
-        super().__init__(message)
+        super().__init__(message, "declined")
         self.reason = reason
 
 

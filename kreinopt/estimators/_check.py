@@ -11,15 +11,15 @@ from kreinopt.estimators._fits import fit_one
 from kreinopt.estimators._kernel_classifier import KernelClassifier
 from kreinopt.estimators._remarks import remarks_on_scores
 from kreinopt.formulations import Formulation
-from kreinopt.program import Alternation, Program, Task
+from kreinopt.program import Task
 from kreinopt.solvers import (
     DEFAULT_TOL,
     Backend,
     ConvexSolver,
-    Settings,
     Solution,
     Status,
     available_solvers,
+    convex_steps,
     find_solver,
 )
 
@@ -144,7 +144,7 @@ def check_formulation(
     report = FormulationReport(title=f"{place}{formulation!r} on {len(training.rows)} {source}")
     steps: list[ConvexSolver] = []
     try:
-        for program in _programs(formulation.program(task()), settings):
+        for program in convex_steps(formulation.program(task()), settings):
             shown = [*(str(step.program) for step in steps), str(program)]
             report = replace(report, statement="\n\nin turn with\n\n".join(shown))
             steps.append(ConvexSolver(program))
@@ -174,19 +174,6 @@ def check_formulation(
         failed=failed,
         remarks=tuple(remarks_on_scores(training, task(), fit, fits)),
     )
-
-
-def _programs(statement: Any, settings: Settings) -> Iterator[Program]:
-    """The statement, or the steps of an alternation's first round."""
-    if isinstance(statement, Program):
-        yield statement
-    elif isinstance(statement, Alternation):
-        state = dict(statement.start)
-        for step in statement.steps:
-            yield (program := step(state))
-            state |= ConvexSolver(program).solve(None, settings).values
-    else:
-        raise FormulationError(f"program must return a Program or an Alternation, not {statement!r}.")
 
 
 def _backends(solvers: Sequence[str | Backend] | None) -> list[Backend]:

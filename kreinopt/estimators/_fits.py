@@ -1,6 +1,6 @@
 """Solves the tasks of one training set, all on the same decomposition."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,18 +29,14 @@ class Fit:
         return cls(solution, program._read(program.coef), float(intercept.item()))
 
 
-FitOne = Callable[[Any, Task, Backend | None, Settings], Fit]
-
-
 def fit_all(
     formulation: Formulation,
     tasks: Mapping[str, Task],
     backend: Backend | None,
     settings: Settings,
     n_jobs: int | None,
-    fit: FitOne,
 ) -> dict[str, Fit]:
-    first, *rest = [(place, fit, formulation, task, backend, settings) for place, task in tasks.items()]
+    first, *rest = [(place, formulation, task, backend, settings) for place, task in tasks.items()]
     # The first runs here, so that workers receive the decomposition and do not each repeat it.
     fits = [_fit_at(*first)]
     # Processes are joblib's default, and needed: cvxpy is not thread safe.
@@ -48,9 +44,9 @@ def fit_all(
     return dict(zip(tasks, fits, strict=True))
 
 
-def _fit_at(place: str, fit: FitOne, *arguments: Any) -> Fit:
+def _fit_at(place: str, *arguments: Any) -> Fit:
     try:
-        return fit(*arguments)
+        return fit_one(*arguments)
     except (FormulationError, SolverError) as error:
         error.args = (place + text_of(error),)
         raise

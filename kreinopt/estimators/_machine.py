@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kreinopt.errors import InputError
 from kreinopt.estimators._expansion import Expansion
-from kreinopt.estimators._fits import fit_all, fit_one
+from kreinopt.estimators._fits import fit_all
 from kreinopt.estimators._similarity import Precomputed, Similarity, is_pairwise, similarity_of
 from kreinopt.estimators._target import Target
 from kreinopt.estimators._training import Training, TrainingSet
@@ -47,7 +47,6 @@ class KernelMachine(BaseEstimator):
     n_jobs: int | None = None
 
     # A method that solves several statements for one task puts its own function here.
-    _fit_one = staticmethod(fit_one)
 
     def _formulation(self) -> Formulation:
         raise NotImplementedError
@@ -111,7 +110,7 @@ class KernelMachine(BaseEstimator):
     def _solve(
         self, formulation: Formulation, training: Training, backend: Backend | None, settings: Settings
     ) -> Self:
-        fits = fit_all(formulation, training.tasks(), backend, settings, self.n_jobs, self._fit_one)
+        fits = fit_all(formulation, training.tasks(), backend, settings, self.n_jobs)
         expansion = training.restricted(training.expansion(list(fits.values())))
         self._similarity, self._columns = expansion.similarity, expansion.columns
         self.coef_, self.intercept_, self.support_ = expansion.coef, expansion.intercept, expansion.support
@@ -119,7 +118,7 @@ class KernelMachine(BaseEstimator):
         self.n_iter_ = np.array([solution.iterations for solution in self.solutions_])
         self.__dict__.update(training.target.attributes())
         for place, fit in fits.items():
-            warn_of(fit.solution, place, stacklevel=5)
+            warn_of(fit.solution, place)
         return self
 
     def _scores(self, X: Any) -> np.ndarray:

@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 from kreinopt.errors import Text, at, either
 from kreinopt.estimators._classes import StatementClassifier
 from kreinopt.estimators._machine import parameters
-from kreinopt.estimators._mkl_weights import fit_by_relaxations, fit_weights_then_svm
 from kreinopt.estimators._training import Training, TrainingSet
 from kreinopt.formulations import AverageMKLDual, EasyMKLDual, SimpleMKLDual, WeightedDual
 from kreinopt.support import warn
@@ -86,7 +85,6 @@ class EasyMKL(WeightedKernels):
     """
 
     _statement = EasyMKLDual
-    _fit_one = staticmethod(fit_weights_then_svm)
     lam: float = 0.1
 
 
@@ -99,4 +97,3 @@ class SimpleMKL(WeightedKernels):
     """
 
     _statement = SimpleMKLDual
-    _fit_one = staticmethod(fit_by_relaxations)

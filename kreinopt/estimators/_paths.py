@@ -9,7 +9,7 @@ from sklearn.base import clone
 from kreinopt.errors import InfeasibleError
 from kreinopt.estimators._fits import Fit
 from kreinopt.formulations import Formulation
-from kreinopt.program import Program, Task
+from kreinopt.program import Task
 from kreinopt.solvers import Backend, ConvexSolver, Settings, solve_quietly
 
 # A setting that has no optimum gives its error, and the search goes on.
@@ -20,16 +20,10 @@ Path = Callable[[Sequence[Formulation], Task, Backend | None, Settings], Iterato
 def one_by_one(
     formulations: Sequence[Formulation], task: Task, backend: Backend | None, settings: Settings
 ) -> Iterator[Outcome]:
-    start = None
+    starts: dict = {}
     for formulation in formulations:
-        statement = formulation.program(task)
         try:
-            if isinstance(statement, Program):
-                solver = ConvexSolver(statement, start)
-                yield Fit.read(solver.solve(backend, settings), statement)
-                start = solver.point
-            else:  # where an alternation ends depends on where it starts, so it starts as a plain fit does
-                yield Fit.read(*solve_quietly(statement, backend, settings))
+            yield Fit.read(*solve_quietly(formulation.program(task), backend, settings, starts))
         except InfeasibleError as error:
             yield error
 

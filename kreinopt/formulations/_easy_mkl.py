@@ -14,8 +14,8 @@ class EasyMKLDual(WeightedDual):
 
     with v = y∘γ, so that γ sums to 1 in each class. The weights are d_m ∝ vᵀK̃_m v, with a sum of 1.
 
-    This statement gives d and has no rule for new points. As in Münch et al. (2022), the classifier is an
-    SVM on Σ d_m K̃_m: `dual(task, d)`, which is where C counts.
+    New points: as in Münch et al. (2022), the classifier is then an SVM on Σ d_m K̃_m: `dual(task, d)`,
+    which is where C counts.
     """
 
     lam: float = 0.1
@@ -39,6 +39,7 @@ class EasyMKLDual(WeightedDual):
                 "gamma_total": cp.sum(gamma) == 2,
             },
             report={"d": d},
+            then=lambda values: self.dual(task, values["d"]),
         )
 
     def check_parameters(self) -> None:

@@ -12,6 +12,7 @@ class SimpleMKLDual(WeightedDual):
 
     with v = y∘α. The weights d are the multipliers of the M quadratic constraints. They sum to 1, and
     `dual(task, d)` is the Lagrangian relaxation: a lower bound for any such d, and exact at the best.
+    The solvers find that structure in the statement, and solve a few such SVMs.
 
     New points: f(x) = Σ d_m k_m(x)ᵀ P_m v + b, where P_m is the treatment's map.
     """
@@ -24,11 +25,12 @@ class SimpleMKLDual(WeightedDual):
         norms = {f"kernel_{m}": K.quad(v, only) / 2 <= s for m, only in enumerate(np.eye(len(K)))}
 
         def d() -> np.ndarray:
-            return np.hstack([constraint.dual_value for constraint in norms.values()])
+            multipliers = np.hstack([constraint.dual_value for constraint in norms.values()])
+            return multipliers / multipliers.sum()
 
         return base.subject_to(**norms).replace(
-            objective=s - cp.sum(alpha),
-            variables={"alpha": alpha, "s": s},
+            objective=base.objective + s,
+            variables={**base.variables, "s": s},
             coef=lambda: K.map_back(task.y * alpha.value, d()),
             report={"d": d},
         )

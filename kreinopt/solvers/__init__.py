@@ -8,17 +8,15 @@ if TYPE_CHECKING:
     from kreinopt.solvers._convex import ConvexSolver
     from kreinopt.solvers._registry import available_solvers, find_solver, register_solver
     from kreinopt.solvers._solution import Solution, advice, warn_of
-    from kreinopt.solvers._solve import DEFAULT_TOL, configure, solve, solve_quietly, with_report
+    from kreinopt.solvers._solve import DEFAULT_TOL, configure, convex_steps, solve, solve_quietly
     from kreinopt.solvers.backends import CvxpyBackend
     from kreinopt.solvers.compile import Cones, checked
     from kreinopt.solvers.contract import (
         Answer,
         Backend,
-        Budget,
         Certificate,
         ConicProblem,
         Outline,
-        Point,
         Settings,
         Status,
     )

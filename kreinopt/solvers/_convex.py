@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kreinopt.errors import InfeasibleError, KreinoptError, SolverError
+from kreinopt.errors import DeclinedError, InfeasibleError, KreinoptError, SolverError, UnboundedError
 from kreinopt.program import Program
 from kreinopt.solvers._registry import available_solvers
 from kreinopt.solvers._solution import Solution, advice
@@ -60,8 +60,10 @@ class ConvexSolver:
         if judged is None:
             status = Status.FAILED if answer.status == Status.OPTIMAL else answer.status
             raise SolverError(
-                f"{advice(attempt.backend.name, status)} It gave no usable point: {answer.backend_status}"
+                advice(attempt.backend.name, status) + f" It gave no usable point: {answer.backend_status}",
+                status,
             )
+        self.solved_form = (attempt.prepared.form, judged.x)
         self.point = (judged.x * scaling.units, judged.y * scaling.cost / scaling.row_sizes)
         attempt.prepared.compiled.assign(*self.point, judged.reduced_cost * scaling.cost / scaling.units)
         status = Status.INACCURATE if answer.status == Status.OPTIMAL else answer.status
@@ -115,9 +117,9 @@ class ConvexSolver:
             if attempt.shortfall <= settings.tol:
                 break
         if named and not attempts:
-            reason = self.reason_to_decline(named, settings)
-            raise SolverError(
-                f'The solver {named.name} declines this statement: {reason}. Try solver="auto".'
+            reason = self.reason_to_decline(named, settings) or ""
+            raise DeclinedError(
+                f'The solver {named.name} declines this statement: {reason}. Try solver="auto".', reason
             )
         best = min(attempts, key=lambda attempt: attempt.shortfall)
         del declined[best.backend.name]
@@ -183,7 +185,7 @@ class ConvexSolver:
                 f"The statement is infeasible: no point meets all its constraints ({names})."
             )
         if answer.status == Status.UNBOUNDED and not np.isfinite([form.lower, form.upper]).all():
-            raise InfeasibleError(
+            raise UnboundedError(
                 f"The statement is unbounded, says {solver}: its objective falls without limit. "
                 "A bound or a constraint is probably missing."
             )

@@ -7,7 +7,8 @@ from kreinopt.solvers.backends import ECOS, OSQP, SCS, Clarabel, HiGHS
 from kreinopt.solvers.contract import Backend
 from kreinopt.solvers.native import Native
 
-_BUILT_IN = {backend.name: backend for backend in (Native(), OSQP(), ECOS(), SCS(), Clarabel(), HiGHS())}
+_BACKENDS: tuple[Backend, ...] = (Native(), OSQP(), ECOS(), SCS(), Clarabel(), HiGHS())
+_BUILT_IN = {backend.name: backend for backend in _BACKENDS}
 _registered: dict[str, Backend] = {}
 
 

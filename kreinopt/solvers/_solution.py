@@ -1,6 +1,5 @@
 """The record of one solved statement. It holds arrays and text only, so it pickles."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from kreinopt.errors import ConvergenceWarning, DataWarning, option
 from kreinopt.solvers.contract import Certificate, Status
+from kreinopt.support import warn
 
 _ADVICE = {
     Status.ITERATION_LIMIT: "stopped at its iteration limit. Raise "
@@ -75,7 +75,7 @@ def advice(solver: str, status: Status) -> str:
     return f"The solver {solver} " + _ADVICE[status] + ", or choose another solver."
 
 
-def warn_of(solution: Solution, place: str = "", stacklevel: int = 3) -> None:
+def warn_of(solution: Solution, place: str = "") -> None:
     """Warn if the solution is not optimal, or its statement has a caveat."""
     if solution.status != Status.OPTIMAL:
         c = solution.certificate
@@ -83,8 +83,6 @@ def warn_of(solution: Solution, place: str = "", stacklevel: int = 3) -> None:
             place + advice(solution.solver, solution.status) + " The result is not certified: "
             f"its residuals and gap reach {c.worst:.1e}, and tol is {c.tol:g}."
         )
-        warnings.warn(
-            ConvergenceWarning(message, topic=f"{solution.solver} {solution.status}"), stacklevel=stacklevel
-        )
+        warn(ConvergenceWarning(message, topic=f"{solution.solver} {solution.status}"))
     if solution.caveat:
-        warnings.warn(DataWarning(place + solution.caveat, topic=solution.caveat), stacklevel=stacklevel)
+        warn(DataWarning(place + solution.caveat, topic=solution.caveat))

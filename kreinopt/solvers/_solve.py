@@ -1,6 +1,6 @@
 """The entry to the solvers, for a convex statement or an alternation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +9,12 @@ from kreinopt.program import Alternation, Program
 from kreinopt.solvers._convex import ConvexSolver
 from kreinopt.solvers._registry import find_solver
 from kreinopt.solvers._solution import Solution, warn_of
-from kreinopt.solvers.contract import Backend, Settings
-from kreinopt.solvers.outer import alternate
+from kreinopt.solvers.contract import Backend, Settings, Status
+from kreinopt.solvers.outer import Largest, Solved, Steps, alternate
 from kreinopt.validation import require_count, require_number
 
 DEFAULT_TOL = 1e-5
+_LARGEST_CONE_PROBLEM = 1000
 
 
 def solve(
@@ -31,7 +32,8 @@ def solve(
     `InfeasibleError`. A solver that is named is used or refuses; it is never swapped.
     """
     backend, settings = configure(solver, tol, max_iter, time_limit, solver_options)
-    solution, _ = solve_quietly(statement, backend, settings)
+    steps = Steps(backend, settings)
+    solution = steps.with_costs(_solved(statement, steps).solution)
     warn_of(solution)
     return solution
 
@@ -63,23 +65,73 @@ def configure(
     return backend, Settings(tol=float(tol), max_iter=max_iter, time_limit=time_limit, options=options)
 
 
-def solve_quietly(statement: Any, backend: Backend | None, settings: Settings) -> tuple[Solution, Program]:
-    """The solution, and the solved program to read `coef` and `intercept` from."""
+def solve_quietly(
+    statement: Any, backend: Backend | None, settings: Settings, starts: dict | None = None
+) -> tuple[Solution, Program]:
+    """The solution, and the solved program to read `coef` and `intercept` from.
+
+    Calls that are given the same dict `starts` begin from one another's solutions.
+    """
+    steps = Steps(backend, settings)
+    # Where a statement that is not convex ends depends on where it starts, so it starts as a plain fit does.
+    if starts is not None and isinstance(statement, Program):
+        steps.starts = starts
+    first = _solved(statement, steps)
+    if first.program.then is None:
+        return steps.with_costs(first.solution), first.program
+    second = _solved(first.program.then(first.solution.values), steps, "second")
+    worse = max(first.solution, second.solution, key=lambda solution: solution.certificate.worst)
+    both = replace(
+        second.solution,
+        status=worse.status,
+        certificate=worse.certificate,
+        values={**first.solution.values, **second.solution.values},
+        statement=f"{first.solution.statement}\n\nand then\n\n{second.solution.statement}",
+        caveat=first.solution.caveat or second.solution.caveat,
+    )
+    return steps.with_costs(both), second.program
+
+
+def convex_steps(statement: Any, settings: Settings) -> Iterator[Program]:
+    """The statement itself, or the convex programs of its first round."""
     if isinstance(statement, Alternation):
-        solution, program = alternate(statement, backend, settings)
-        return with_report(solution, program), program
+        state = dict(statement.start)
+        for step in statement.steps:
+            yield (program := step(state))
+            state |= ConvexSolver(program).solve(None, settings).values
+    else:
+        yield _as_program(statement)
+
+
+def _as_program(statement: Any) -> Program:
     if not isinstance(statement, Program):
         raise FormulationError(
-            f"A statement must be a Program or an Alternation, not {type(statement).__name__}."
+            f"A formulation must return a Program or an Alternation, not {type(statement).__name__}."
         )
-    return with_report(ConvexSolver(statement).solve(backend, settings), statement), statement
+    return statement
 
 
-def with_report(solution: Solution, program: Program) -> Solution:
-    report = {name: program._read(readout) for name, readout in program.report.items()}
-    return replace(
-        solution,
-        values={**report, **solution.values},
-        statement=solution.statement or str(program),
+def _solved(statement: Any, steps: Steps, key: str = "first") -> Solved:
+    if isinstance(statement, Alternation):
+        return _reported(steps.drive(alternate(statement, steps)))
+    if (largest := Largest.within(_as_program(statement))) is None:
+        return _reported(steps.solve(statement, key))
+    relaxed = steps.drive(largest.rounds(steps))
+    may_retry = steps.backend is None and largest.v.size <= _LARGEST_CONE_PROBLEM
+    if relaxed.solution.status == Status.INACCURATE and may_retry:
+        # Matrices of low rank leave v undetermined and the bound with kinks. The cone form does not mind.
+        relaxed = min(relaxed, steps.solve(statement, key), key=lambda s: s.solution.certificate.worst)
+    return _reported(relaxed)
+
+
+def _reported(solved: Solved) -> Solved:
+    solved.restore()
+    program = solved.program
+    solved.solution = replace(
+        solved.solution,
+        values={name: program._read(readout) for name, readout in program.report.items()}
+        | dict(solved.solution.values),
+        statement="\n\nin turn with\n\n".join(map(str, (program, *solved.others))),
         caveat=program.caveat and program.caveat(),
     )
+    return solved

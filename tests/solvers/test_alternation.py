@@ -1,5 +1,7 @@
 """The alternation loop, and the ASKF steps that it runs."""
 
+import itertools
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ import pytest
 from kreinopt.errors import ConvergenceWarning, FormulationError
 from kreinopt.formulations import ASKF, Alternation, Program
 from kreinopt.solvers import solve
-from kreinopt.solvers.outer import _alternation
+from kreinopt.solvers.outer import _steps
 
 
 @pytest.mark.filterwarnings("ignore:The learned spectrum")
@@ -16,16 +18,24 @@ from kreinopt.solvers.outer import _alternation
 )
 def test_the_objective_never_rises_and_is_the_papers(problem, parameters):
     formulation, task = ASKF(**parameters), problem.task(problem.stack)
-    solution = solve(formulation.program(task))
-    assert (solution.solver, solution.certificate.scope) == ("native", "partial")
-    assert np.all(np.diff(solution.history) <= 0)
+    pool, statement, states = task.gram.pool(), formulation.program(task), []
 
-    pool, alpha, t = task.gram.pool(), solution.values["alpha"], solution.values["t"]
-    learned, original = ((pool.vectors * values) @ pool.vectors.T for values in (t, pool.values))
-    v = task.y * alpha
-    expected = v @ learned @ v / 2 - alpha.sum() - formulation.beta * t.sum()
-    expected += formulation.gamma * np.linalg.norm(learned - original, "fro")
-    assert solution.objective == solution.history[-1] == pytest.approx(expected)
+    def watched(step):
+        return lambda state: (states.append(state), step(state))[1]
+
+    def papers(state):
+        alpha, t = state["alpha"], state["t"]
+        learned, original = ((pool.vectors * values) @ pool.vectors.T for values in (t, pool.values))
+        v, distance = task.y * alpha, np.linalg.norm(learned - original, "fro")
+        return v @ learned @ v / 2 - alpha.sum() - formulation.beta * t.sum() + formulation.gamma * distance
+
+    solution = solve(Alternation(start=statement.start, steps=list(map(watched, statement.steps))))
+    assert (solution.solver, solution.certificate.scope) == ("native", "partial")
+    # Recomputed at every point that a step was given, whatever the loop chose to record.
+    objectives = [papers(state) for state in states[1:]]
+    assert np.diff(objectives).max(initial=0) <= 1e-6 * abs(solution.objective)
+    assert solution.history == pytest.approx(objectives[::2])
+    assert solution.objective == pytest.approx(papers(solution.values))
 
 
 @pytest.mark.parametrize("solver", ["native", "osqp"])
@@ -65,13 +75,22 @@ def test_the_loop_is_generic():
     assert solution.objective == pytest.approx(np.sum(np.linalg.svd(M)[1][1:] ** 2), rel=1e-4)
 
 
+def test_a_round_that_rises_is_shown_and_is_not_the_answer():
+    honest, calls = _rank_one(np.random.default_rng(0).random((6, 4))), itertools.count()
+    steps = [lambda state: honest.steps[0](state).plus(10.0 * next(calls)), honest.steps[1]]
+    with pytest.warns(ConvergenceWarning):
+        solution = solve(Alternation(start=honest.start, steps=steps))
+    assert (solution.status, len(solution.history)) == ("inaccurate", 2)
+    assert solution.objective == solution.history[0] < solution.history[1]
+
+
 def test_steps_must_share_one_objective():
     with pytest.raises(FormulationError, match="must state one objective"):
         solve(_rank_one(np.random.default_rng(0).random((6, 4)), extra=1.0))
 
 
 def test_running_out_of_rounds_is_not_optimal(problem, monkeypatch):
-    monkeypatch.setattr(_alternation, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(_steps, "MOST_ROUNDS", 1)
     with pytest.warns(ConvergenceWarning):
         assert solve(problem.state(ASKF())).status == "iteration_limit"
 

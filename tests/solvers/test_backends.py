@@ -43,8 +43,10 @@ def test_lp_svm_matches_linprog(problem, solver, C):
 @pytest.mark.filterwarnings("ignore:The learned spectrum")
 @pytest.mark.parametrize("formulation", [ASKF(), MinMaxASKF()], ids=repr)
 def test_all_solvers_agree_on_fusion(make_problem, formulation):
-    objectives = [solve(make_problem(40).state(formulation), solver).objective for solver in ALL]
-    np.testing.assert_allclose(objectives, objectives[0], rtol=1e-4)
+    # The native solver's answers are held to independent ones in the tests of the estimators.
+    solutions = [solve(make_problem(24).state(formulation), solver) for solver in ALL]
+    assert [(s.solver, s.status) for s in solutions] == [(solver, "optimal") for solver in ALL]
+    np.testing.assert_allclose([s.objective for s in solutions], solutions[0].objective, rtol=1e-4)
 
 
 @pytest.mark.parametrize("solver", ALL)

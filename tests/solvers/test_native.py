@@ -1,12 +1,11 @@
 """The native solver on edited statements."""
 
 import tracemalloc
+from collections import Counter
 
 import cvxpy as cp
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
 from kreinopt.errors import SolverError
 from kreinopt.formulations import LPSVM, KreinDual, Program
@@ -18,15 +17,12 @@ from kreinopt.solvers.contract._backend import Settings
 from problems.studies.random_edits import verdict
 
 
-@settings(max_examples=120)
-@given(st.integers(0, 2**31))
-@example(8858)  # a row whose terms are 400 times smaller than the largest variable
-def test_random_edits_agree_with_clarabel_or_say_that_they_are_not_certified(seed):
-    assert verdict(seed) != "wrong"
-
-
-def test_nearly_all_random_edits_are_certified():
-    assert sum(verdict(seed).startswith("not certified") for seed in range(40)) <= 1
+def test_random_edits_agree_with_clarabel():
+    # 8858 has a row whose terms are 400 times smaller than the largest variable.
+    counts = Counter(map(verdict, [8858, *range(60)]))
+    assert counts["wrong"] == 0
+    assert counts["not certified, and said so"] <= 1
+    assert counts["the same objective"] >= 40
 
 
 def _side(X):

@@ -1,13 +1,15 @@
 """The registry is open, and the certificate does not take a backend's word."""
 
+import warnings
 from dataclasses import replace
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.optimize import linprog
 
 from kreinopt.errors import ConvergenceWarning, InputError, SolverError
-from kreinopt.formulations import LPSVM, KreinDual
+from kreinopt.formulations import LPSVM, KreinDual, Program
 from kreinopt.solvers import (
     Answer,
     Backend,
@@ -133,6 +135,22 @@ def test_the_gap_is_the_svms_own_duality_gap(problem):
 def test_nonsense_and_false_verdicts_become_a_solver_error(problem, spoil):
     with pytest.raises(SolverError, match="liar failed"):
         solve(problem.state(KreinDual()), Liar(spoil))
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "primal", "dual"), [(1.0, 1.0, 0.0, 0.0), (1.25, 1.25, 0.2, 0.0), (1.0, 0.7, 0.0, 0.3)]
+)
+def test_the_residuals_are_those_computed_by_hand(x, y, primal, dual):
+    """min ½‖v‖² with v₁ + v₂ = 2. At 1.25 times the optimum the row misses by 0.5 in 2.5."""
+    v = cp.Variable(2)
+    program = Program(
+        objective=cp.sum_squares(v) / 2, variables={"v": v}, constraints={"sum": cp.sum(v) == 2}
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        found = solve(
+            program, Liar(lambda answer: replace(answer, x=x * answer.x, y=y * answer.y))
+        ).certificate
+    assert (found.primal_residual, found.dual_residual) == pytest.approx((primal, dual), abs=1e-7)
 
 
 def test_a_constant_in_the_objective_does_not_hide_a_gap(problem):

@@ -7,6 +7,7 @@ from kreinopt.solvers.backends._generation import solve_by_generation
 from kreinopt.solvers.backends._highs_model import HighsModel
 from kreinopt.solvers.compile import Bounds, Form, LinearMap
 from kreinopt.solvers.contract import (
+    AT_A_LIMIT,
     Answer,
     Backend,
     Budget,
@@ -36,8 +37,7 @@ class HiGHS(Backend):
         if generate and form.is_linear and form.A.blocks:
             answer = solve_by_generation(form, replace(budget.remaining(), tol=settings.tol * self._margin))
             budget.iterations += answer.iterations
-            at_limit = answer.status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT)
-            if at_limit or is_certified(form, answer, settings.tol):
+            if answer.status in AT_A_LIMIT or is_certified(form, answer, settings.tol):
                 return replace(answer, options={**answer.options, "generation": True})
         answer = super()._solve_form(form, budget.remaining(), start)
         return replace(answer, iterations=answer.iterations + budget.iterations)

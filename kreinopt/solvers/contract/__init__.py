@@ -6,6 +6,7 @@ from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
     from kreinopt.solvers.contract._backend import (
+        AT_A_LIMIT,
         Answer,
         Backend,
         Budget,

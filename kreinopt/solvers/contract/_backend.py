@@ -32,6 +32,9 @@ class Status(StrEnum):
     FAILED = "failed"
 
 
+AT_A_LIMIT = (Status.ITERATION_LIMIT, Status.TIME_LIMIT)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """One set of names for all backends. A limit of None leaves the backend's default."""

@@ -38,7 +38,7 @@ class Outline:
 def outline_of(form: Form) -> Outline:
     matrices = [term.matrix for term in (*form.quadratics, *form.norms)]
     shapes = [(M.size, len(M.factored[1]) if M.is_thin else M.size) for M in matrices]
-    maps = [form.A, *(term.argument for term in (*form.quadratics, *form.norms, *form.quartics))]
+    maps = [form.A, *(term.argument for term in form.quadratics + form.norms + form.quartics)]
     return Outline(
         variables=len(form.q),
         cones=form.cones,

@@ -1,101 +1,49 @@
-"""The one loop that alternates the convex steps of any biconvex statement."""
+"""A biconvex statement, by its convex steps in turn."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from kreinopt.errors import FormulationError
 from kreinopt.program import Alternation, Program
-from kreinopt.solvers._convex import ConvexSolver
-from kreinopt.solvers._solution import Solution
-from kreinopt.solvers.contract import Backend, Budget, Certificate, Point, Settings, Status
+from kreinopt.solvers.outer._driver import Round
+from kreinopt.solvers.outer._steps import Solved, Steps
 from kreinopt.support import set_value
 
-MOST_ROUNDS = 300
-# Steps are solved this much better than the whole must be, so that their error is not taken for progress.
 _MARGIN = 0.3
 
 
-@dataclass(frozen=True, eq=False)
-class _Step:
-    program: Program
-    solution: Solution
-
-
-def alternate(
-    alternation: Alternation, backend: Backend | None, settings: Settings
-) -> tuple[Solution, Program]:
-    """Returns the partial optimum, and the first step's program as solved there.
-
-    A round runs the other steps and then the first. It ends when they gain less than the tolerance, so
-    the first block is optimal for the others and they are for it. `max_iter` limits each step.
-    """
-    budget = Budget(replace(settings, tol=settings.tol * _MARGIN, max_iter=None))
-    starts: dict[int, Point | None] = {}
-    solved: list[Solution] = []
-
-    def run(index: int, state: dict[str, np.ndarray], current: float | None) -> _Step:
-        program = alternation.steps[index](state)
-        if current is not None:
-            _require_same_objective(program, state, current, index)
-        solver = ConvexSolver(program, starts.get(index))
-        solution = solver.solve(backend, replace(budget.remaining(), max_iter=settings.max_iter))
-        starts[index] = solver.point
-        solved.append(solution)
-        return _Step(program, solution)
-
-    state = dict(alternation.start)
-    first = run(0, state, None)
-    state |= first.solution.values
-    history, status = [first.solution.objective], Status.OPTIMAL
+def alternate(alternation: Alternation, steps: Steps) -> Iterator[Round[Solved]]:
+    """A round solves the first step, and is a partial optimum if the others then gain less than the tolerance."""
+    state, last = dict(alternation.start), None
     while True:
-        trial, others, objective = dict(state), [], history[-1]
-        for index in range(1, len(alternation.steps)):
-            others.append(step := run(index, trial, objective if len(history) == 1 else None))
-            trial |= step.solution.values
-            objective = step.solution.objective
-        gain = max(history[-1] - objective, 0.0) / (abs(history[-1]) or 1.0)
-        steps = [first, *others]
-        uncertified = [s.solution.status for s in steps if s.solution.certificate.worst > settings.tol]
-        at_limit = {Status.ITERATION_LIMIT, Status.TIME_LIMIT}.intersection(uncertified)
-        if gain <= (1 - _MARGIN) * settings.tol or at_limit:
-            status = uncertified[0] if uncertified else status
-            break
-        if budget.exhausted() or len(history) > MOST_ROUNDS:
-            status = budget.exhausted() or Status.ITERATION_LIMIT
-            break
-        candidate = run(0, trial, None)
-        if candidate.solution.objective > history[-1]:  # a solver's error has outweighed the gain
-            status = Status.INACCURATE
-            break
-        first, state = candidate, trial | dict(candidate.solution.values)
-        history.append(first.solution.objective)
-
-    certificates = [step.solution.certificate for step in steps]
-    certificate = Certificate(
-        primal_residual=max(c.primal_residual for c in certificates),
-        dual_residual=max(c.dual_residual for c in certificates),
-        gap=max(certificates[0].gap, gain + max((c.gap for c in certificates[1:]), default=0.0)),
-        tol=settings.tol,
-        scope="partial",
-    )
-    if status == Status.OPTIMAL and not certificate.passed:
-        status = Status.INACCURATE
-    solution = replace(
-        first.solution,
-        status=Status.OPTIMAL if certificate.passed else status,
-        solver="+".join(dict.fromkeys(step.solution.solver for step in steps)),
-        certificate=certificate,
-        history=tuple(history),
-        iterations=sum(s.iterations for s in solved),
-        compile_seconds=sum(s.compile_seconds for s in solved),
-        solve_seconds=sum(s.solve_seconds for s in solved),
-        declined={name: why for step in steps for name, why in step.solution.declined.items()},
-        values=state,
-        multipliers={name: value for step in steps for name, value in step.solution.multipliers.items()},
-        statement="\n\nin turn with\n\n".join(str(step.program) for step in steps),
-    )
-    return solution, first.program
+        first = steps.solve(alternation.steps[0](state), ("step", 0), _MARGIN)
+        reached = first.solution.objective
+        if last is not None and reached > last.objective:
+            # A solver's error has outweighed the gain. The better point stands, and the history shows the rise.
+            yield replace(last, objective=reached)
+            return
+        state = kept = state | dict(first.solution.values)
+        parts = [first]
+        for index, step in enumerate(alternation.steps[1:], 1):
+            program = step(state)
+            if last is None:
+                _require_same_objective(program, state, parts[-1].solution.objective, index)
+            parts.append(steps.solve(program, ("step", index), _MARGIN))
+            state = state | dict(parts[-1].solution.values)
+        gain = max(reached - parts[-1].solution.objective, 0.0) / (abs(reached) or 1.0)
+        gaps = [part.solution.certificate.gap for part in parts]
+        last = steps.round(
+            parts,
+            max(gaps[0], gain + max(gaps[1:], default=0.0)),
+            "partial",
+            values=kept,
+            multipliers={name: y for part in parts for name, y in part.solution.multipliers.items()},
+        )
+        yield last
+        if gain <= (1 - _MARGIN) * steps.tol:
+            return
 
 
 def _require_same_objective(

@@ -8,6 +8,7 @@ from scipy.optimize import minimize_scalar
 
 from kreinopt.solvers.compile import Form
 from kreinopt.solvers.contract import Answer, Budget, Point, Settings, Status, Tangent, judge, point_of
+from kreinopt.solvers.outer._driver import Round, drive
 
 SolveQP = Callable[[Form, Settings, Point | None], Answer]
 
@@ -27,25 +28,32 @@ def solve_in_sequence(solve_qp: SolveQP, form: Form, settings: Settings, start: 
     if not (form.norms or form.quartics):
         return solve_qp(form, settings, start)
     budget = Budget(replace(settings, tol=settings.tol * _MARGIN))
+    answer, status, _ = drive(
+        _rounds(solve_qp, form, budget, settings.tol, start), budget, settings.tol, _MOST_QPS
+    )
+    return replace(answer, status=status, iterations=budget.iterations)
+
+
+def _rounds(
+    solve_qp: SolveQP, form: Form, budget: Budget, tol: float, start: Point | None
+) -> Iterator[Round[Answer]]:
     first = np.zeros(len(form.q)) if start is None else start[0]
-    model = _NormModel(form, first, settings.tol) if form.norms else _QuarticModel(form, first)
+    model = _NormModel(form, first, tol) if form.norms else _QuarticModel(form, first)
     best, least, misses = None, np.inf, 0
-    for _ in range(_MOST_QPS):
+    while misses < _MOST_MISSES:
         answer = solve_qp(model.quadratic(), budget.remaining(), start)
         budget.iterations += answer.iterations
         if (start := point_of(answer)) is None:
-            break
+            yield Round(best or answer, np.nan, least, answer.status)
+            return
         x = np.clip(start[0], form.lower, form.upper)
         for candidate, tangent in model.candidates(x):
-            worst = judge(form, candidate, start[1], settings.tol, tangent).certificate.worst
+            worst = judge(form, candidate, start[1], tol, tangent).certificate.worst
             if worst < least:
                 best, least = replace(answer, x=candidate, _tangent=tangent), worst
+        yield Round(best or answer, np.nan, least, answer.status)
         misses += answer.status != Status.OPTIMAL
-        at_limit = answer.status in (Status.ITERATION_LIMIT, Status.TIME_LIMIT)
-        if least <= settings.tol or at_limit or misses == _MOST_MISSES or budget.exhausted():
-            break
         model.update(x)
-    return replace(best or answer, status=budget.exhausted() or answer.status, iterations=budget.iterations)
 
 
 class _NormModel:

@@ -1,0 +1,80 @@
+"""The convex programs that are solved on the way to one solution."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from kreinopt.program import Program
+from kreinopt.solvers._convex import ConvexSolver
+from kreinopt.solvers._solution import Solution
+from kreinopt.solvers.contract import Backend, Budget, Certificate, Point, Settings, Status
+from kreinopt.solvers.outer._driver import Round, drive
+from kreinopt.support import set_value
+
+MOST_ROUNDS = 300
+
+
+class Solved:
+    """A solution, and the program to read its rule for new points from. `others` took turns with it."""
+
+    def __init__(self, solution: Solution, program: Program, *others: Program) -> None:
+        self.solution, self.program, self.others = solution, program, others
+        constraints = program.constraints.values()
+        leaves = [x for part in (program.objective, *constraints) for x in part.variables()]
+        self._values = [(x, x.value) for x in (*leaves, *(y for c in constraints for y in c.dual_variables))]
+
+    def restore(self) -> None:
+        """Put the solution back into the program's variables, which a later solve may have overwritten."""
+        for variable, value in self._values:
+            set_value(variable, value)
+
+
+class Steps:
+    """They share `time_limit`, and `max_iter` limits each. Steps with the same key start from one another."""
+
+    def __init__(self, backend: Backend | None, settings: Settings) -> None:
+        self.backend, self.tol, self._max_iter = backend, settings.tol, settings.max_iter
+        self.budget = Budget(replace(settings, max_iter=None))
+        self.starts: dict[Hashable, Point | None] = {}
+        self._solutions: list[Solution] = []
+
+    def solve(self, program: Program, key: Hashable, margin: float = 1.0) -> Solved:
+        """Solve to `margin` times the tolerance, so that a step's error is not taken for progress."""
+        self.last = ConvexSolver(program, self.starts.get(key))
+        settings = replace(self.budget.remaining(), tol=margin * self.tol, max_iter=self._max_iter)
+        self._solutions.append(self.last.solve(self.backend, settings))
+        self.starts[key] = self.last.point
+        return Solved(self._solutions[-1], program)
+
+    def round(self, parts: list[Solved], gap: float, scope: str = "global", **fields: Any) -> Round[Solved]:
+        """The first part, certified by the worst residuals of all the parts and by the method's own `gap`."""
+        solutions = [part.solution for part in parts]
+        certificate = Certificate(
+            primal_residual=max(s.certificate.primal_residual for s in solutions),
+            dual_residual=max(s.certificate.dual_residual for s in solutions),
+            gap=gap,
+            tol=self.tol,
+            scope=scope,
+        )
+        status = next((s.status for s in solutions if s.certificate.worst > self.tol), Status.OPTIMAL)
+        whole = replace(solutions[0], certificate=certificate, **fields)
+        return Round(
+            Solved(whole, *(part.program for part in parts)), whole.objective, certificate.worst, status
+        )
+
+    def drive(self, rounds: Iterator[Round[Solved]]) -> Solved:
+        last, status, history = drive(rounds, self.budget, self.tol, MOST_ROUNDS)
+        last.solution = replace(last.solution, status=status, history=history)
+        return last
+
+    def with_costs(self, solution: Solution) -> Solution:
+        """With the solvers, iterations and seconds of all the steps."""
+        every = self._solutions
+        return replace(
+            solution,
+            solver="+".join(dict.fromkeys(s.solver for s in every)),
+            declined={name: why for s in every for name, why in s.declined.items()},
+            iterations=sum(s.iterations for s in every),
+            compile_seconds=sum(s.compile_seconds for s in every),
+            solve_seconds=sum(s.solve_seconds for s in every),
+        )
