@@ -20,6 +20,7 @@ __all__ = [
     "MemoryLimitError",
     "MissingExtraError",
     "NotConvexError",
+    "OptionsError",
     "SolverError",
     "UnboundedError",
 ]
@@ -154,6 +155,10 @@ class DeclinedError(SolverError):
     def __init__(self, message: str, reason: str = "") -> None:
         super().__init__(message, "declined")
         self.reason = reason
+
+
+class OptionsError(SolverError):
+    """A solver raised an error of its own while it had the user's options."""
 
 
 class MissingExtraError(KreinoptError, ImportError):

@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -20,3 +21,19 @@ def data_dir():
     if not folder:
         pytest.skip("KREINOPT_DATA does not name the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def _study_server():
+    from kreinopt.studies.runner import _job, _local
+
+    with _local.local_executor(1, 1, _job.software()) as execute:
+        yield execute
+
+
+@pytest.fixture
+def warm_server(_study_server, monkeypatch):
+    """Studies run on the session's one fork server, since loading the solvers into a new one takes seconds."""
+    monkeypatch.setattr(
+        "kreinopt.studies.runner._study.local_executor", lambda *_: nullcontext(_study_server)
+    )

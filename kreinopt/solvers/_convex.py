@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kreinopt.errors import DeclinedError, InfeasibleError, KreinoptError, SolverError, UnboundedError
+from kreinopt.errors import (
+    DeclinedError,
+    InfeasibleError,
+    KreinoptError,
+    OptionsError,
+    SolverError,
+    UnboundedError,
+)
 from kreinopt.program import Program
 from kreinopt.solvers._registry import available_solvers
 from kreinopt.solvers._solution import Solution, advice
@@ -163,7 +170,7 @@ class ConvexSolver:
         except Exception as error:  # each library has errors of its own, and a bad option raises any of them
             message = f"{type(error).__name__}: {error}"
             if settings.options:
-                raise SolverError(
+                raise OptionsError(
                     f"The solver {backend.name} failed with the options {dict(settings.options)}. {message}"
                 ) from error
             return _Attempt(backend, prepared, Answer(status=Status.FAILED, backend_status=message), None)

@@ -1,5 +1,6 @@
 """Kill a solver comparison at random moments, resume it, and count the rows that were lost or doubled."""
 
+import json
 import random
 import sqlite3
 import subprocess
@@ -11,7 +12,6 @@ from pathlib import Path
 
 import psutil
 
-from kreinopt.studies import StudyResults
 from problems.studies._timing import run_script
 
 # It prints the number of finished runs whenever one more is in the store.
@@ -87,8 +87,9 @@ def main(quick: bool = False) -> dict[str, int]:
         figures["rows before the last resume"] = len(known)
         with start(store, repeats) as study:
             inspect(int(study.communicate()[0].split()[-1]))
-        frame = StudyResults.read(store).to_frame()
-    distinct = len(frame.drop_duplicates(["solver", "repeat"]))
+        with closing(sqlite3.connect(store)) as connection:
+            planned = json.loads(connection.execute("SELECT keys FROM studies").fetchone()[0])
+    distinct = len({key for key, *_ in known}.intersection(planned))
     figures |= {"rows": len(known), "doubled": len(known) - distinct, "missing": 2 * repeats - distinct}
     for name, value in figures.items():
         print(f"{name:30}{value}")

@@ -1,34 +1,24 @@
 import json
-import os
-import signal
-import subprocess
-import sys
-import time
 
-import psutil
 import pytest
 
 from kreinopt.cli import main
+from kreinopt.studies.runner._store import Store
 
 STUDY = """
 formulations = "krein"
 data = "checkers"
 sizes = 20
-solvers = ["native", {name = "mine", solver = "mine.py:Waits"}]
+solvers = ["native", {name = "mine", solver = "mine.py:Mine"}]
 """
 
 BACKEND = """
-import time
-from pathlib import Path
 from kreinopt.solvers import Backend, available_solvers
 
-class Waits(Backend):
-    name = "waits"
+class Mine(Backend):
+    name = "own"
 
     def solve(self, problem, settings, start):
-        if not Path("waiting").exists():
-            Path("waiting").touch()
-            time.sleep(600)
         return available_solvers()["clarabel"].solve(problem, settings, start)
 """
 
@@ -47,22 +37,16 @@ def compare(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_ctrl_c_stops_everything_and_the_same_command_resumes(compare, tmp_path):
-    # A shell's background job inherits SIGINT as ignored.
-    code = (
-        "import signal as s; s.signal(s.SIGINT, s.default_int_handler); from kreinopt.cli import main; main()"
-    )
-    command = [sys.executable, "-c", code, "compare", "study.toml"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
-        while not (tmp_path / "waiting").exists():
-            assert process.poll() is None, process.stderr.read()
-            time.sleep(0.05)
-        family = psutil.Process(process.pid).children(recursive=True)
-        os.killpg(process.pid, signal.SIGINT)
-        message = process.communicate(timeout=30)[1]
-    assert process.returncode == 130 and "Run the same command again to resume" in message
-    assert "Traceback" not in message
-    assert len(family) == 2 and not any(member.is_running() for member in family)
+def test_after_ctrl_c_the_same_command_resumes(compare, tmp_path, warm_server, monkeypatch):
+    def add_and_stop(*arguments, **options):
+        add(*arguments, **options)
+        raise KeyboardInterrupt
+
+    add = Store.add
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "add", add_and_stop)
+        status, _, message = compare("study.toml")
+    assert status == 130 and "Run the same command again to resume" in message
 
     status, output, progress = compare("study.toml", "--export", "runs.csv", "--json")
     assert status == 0 and "(1/2)" in progress

@@ -5,15 +5,7 @@ from typing import TYPE_CHECKING
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
-    from kreinopt.studies.comparison._analysis import (
-        SHIFT_SECONDS,
-        cases_of,
-        profile_ratios,
-        recommendations,
-        shifted_means,
-    )
     from kreinopt.studies.comparison._data import StudyData
-    from kreinopt.studies.comparison._measure import measure, warm_up
     from kreinopt.studies.comparison._results import FIGURE_FORMATS, StudyResults
     from kreinopt.studies.comparison._study import SolverStudy
 

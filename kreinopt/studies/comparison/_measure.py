@@ -2,7 +2,7 @@
 
 import pickle
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from kreinopt.errors import InfeasibleError, InputError, SolverError
 from kreinopt.estimators import Classes, Fit, Training, TrainingSet
 from kreinopt.formulations import ASKF, Formulation, KreinDual
 from kreinopt.program import Alternation, Task
 from kreinopt.solvers import Status, advice, available_solvers, checked, solve_quietly
 from kreinopt.studies.comparison._data import Split, built_in_data, splits
 from kreinopt.studies.comparison._entries import Contender, contender
-from kreinopt.studies.runner import Job, Outcome
+from kreinopt.studies.runner import Begin, Outcome
 
 _REHEARSAL_SIZE = 12
 _REHEARSAL_TOL = 1e-2
@@ -32,44 +31,30 @@ def warm_up() -> None:
         _fit(formulation, contender("native"), split, 1e-5)
 
 
-def measure(job: Job, begin: Callable[[str], None]) -> Outcome:
-    """`begin` is told of each phase, so that the deadline can start with it."""
-    try:
-        formulation, solver, split = map(pickle.loads, (job.formulation, job.solver, job.data))
-        if solver.version != (here := solver.current_version()):
-            return {"mismatch": f"{here} of the solver, where the study has {solver.version}"}
-        if job.purpose == "check statement":
-            begin("stating the problem")
-            statement = formulation.program(next(_tasks(_training(formulation, split))))
-            checked(statement.steps[0](statement.start) if isinstance(statement, Alternation) else statement)
-            return {"status": "optimal"}
-        begin(f"rehearsing on {_REHEARSAL_SIZE} samples")
-        # The rehearsal has copies of its own, so that it leaves nothing to start warm from.
-        copies = pickle.loads(job.formulation), pickle.loads(job.solver)
-        if job.purpose == "check options":
-            return _fit(*copies, split.head(_REHEARSAL_SIZE), _REHEARSAL_TOL)
-        with suppress(Exception):  # a statement need not make sense on so few samples
-            _fit(*copies, split.head(_REHEARSAL_SIZE), _REHEARSAL_TOL)
-        begin("decomposing, compiling and solving")
-        return _fit(formulation, solver, split, job.tol)
-    except Exception as error:
-        return _failure(error)
+def measure(begin: Begin, formulation: bytes, solver: bytes, data: bytes, tol: float) -> Outcome:
+    entrant, split = pickle.loads(solver), pickle.loads(data)
+    if entrant.version != (here := entrant.current_version()):
+        return {"mismatch": f"{here} of the solver, where the study has {entrant.version}"}
+    with suppress(Exception):  # a statement need not make sense on so few samples
+        rehearse(begin, formulation, solver, data, tol)
+    statement = pickle.loads(formulation)
+    begin("decomposing, compiling and solving")
+    return _fit(statement, entrant, split, tol)
 
 
-def _failure(error: Exception) -> Outcome:
-    message = str(error)
-    if isinstance(error, SolverError):
-        _, declined, why = message.partition("declines this statement: ")
-        if declined:
-            return {"status": "declined", "reason": why.removesuffix(' Try solver="auto".')}
-        return {"status": "failed", "reason": message}
-    if isinstance(error, InfeasibleError):
-        return {"status": "unbounded" if "is unbounded" in message else "infeasible", "reason": message}
-    lacks_memory = isinstance(error, MemoryError) or (
-        isinstance(error, InputError) and "of memory" in message
-    )
-    status = "out_of_memory" if lacks_memory else "error"
-    return {"status": status, "reason": f"{type(error).__name__}: {message}"}
+def rehearse(begin: Begin, formulation: bytes, solver: bytes, data: bytes, tol: float) -> Outcome:
+    """It has copies of its own, so that it leaves nothing to start warm from."""
+    copies = pickle.loads(formulation), pickle.loads(solver), pickle.loads(data).head(_REHEARSAL_SIZE)
+    begin(f"rehearsing on {_REHEARSAL_SIZE} samples")
+    return _fit(*copies, _REHEARSAL_TOL)
+
+
+def state(begin: Begin, formulation: bytes, solver: bytes, data: bytes, tol: float) -> Outcome:
+    method, split = pickle.loads(formulation), pickle.loads(data)
+    begin("stating the problem")
+    statement = method.program(next(_tasks(_training(method, split))))
+    checked(statement.steps[0](statement.start) if isinstance(statement, Alternation) else statement)
+    return {"status": "optimal"}
 
 
 def _training(formulation: Formulation, split: Split) -> Training:

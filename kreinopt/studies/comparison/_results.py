@@ -2,36 +2,31 @@
 
 import os
 from pathlib import Path
-from typing import Self
 
 import pandas as pd
 
 from kreinopt.errors import InputError
-from kreinopt.studies.comparison._analysis import cases_of, frame_of, recommendations, shifted_means
-from kreinopt.studies.reports import require_table_format, write_frame
-from kreinopt.studies.runner import Row, open_store
+from kreinopt.studies.comparison._analysis import (
+    COLUMNS,
+    SHIFT_SECONDS,
+    cases_of,
+    frame_of,
+    recommendations,
+    shifted_means,
+)
+from kreinopt.studies.comparison._figures import rendered_figures
+from kreinopt.studies.reports import require_table_format, write_frame, write_page
+from kreinopt.studies.runner import Results
 from kreinopt.support import atomic_write
 
 TABLES = ("runs", "summary", "means")
 FIGURE_FORMATS = ("pdf", "svg")
 
 # What fits on a page.
-_PRINTED = [
-    "formulation",
-    "data",
-    "n",
-    "C",
-    "solver",
-    "tol",
-    "repeat",
-    "status",
-    "seconds",
-    "gap",
-    "accuracy",
-]
+_PRINTED = [*COLUMNS[:8], "seconds", "gap", "accuracy"]
 
 
-class StudyResults:
+class StudyResults(Results):
     """What `SolverStudy.run` returns, and `StudyResults.read` finds in a store.
 
     Attributes
@@ -39,26 +34,6 @@ class StudyResults:
     name : the study's.
     planned : its number of runs. `len(results)` is how many of them have a row.
     """
-
-    def __init__(self, name: str, rows: list[Row], planned: int) -> None:
-        self.name, self.planned, self._rows = name, planned, rows
-
-    @classmethod
-    def read(cls, store: str | os.PathLike[str], *, name: str | None = None) -> Self:
-        """The study of this name as it last ran, finished or not. By default, the store's latest."""
-        with open_store(store, create=False) as stored:
-            plans = stored.plans()
-            name = next(reversed(plans), None) if name is None else name
-            if name not in plans:
-                wanted = "" if name is None else f" named {name!r}"
-                raise InputError(f"{store} holds no study{wanted}. It has: {', '.join(plans) or 'none'}.")
-            return cls(name, list(stored.rows(plans[name]).values()), len(plans[name]))
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __repr__(self) -> str:
-        return f"<StudyResults {self.name!r}: {len(self)} of {self.planned} runs>"
 
     def to_frame(self, table: str = "runs") -> pd.DataFrame:
         """One of three tables.
@@ -81,16 +56,15 @@ class StudyResults:
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file, which needs no network."""
-        from kreinopt.studies.reports import report_page
-
-        page = report_page(self.name, self.to_frame(), self.planned)
-        with atomic_write(path) as file:
-            file.write(page.encode(errors="replace"))
+        runs = self.to_frame()
+        cases = cases_of(runs)
+        tables = {"summary": recommendations(cases), "means": shifted_means(cases, ["formulation", "tol"])}
+        pictures = {} if cases.empty else rendered_figures(runs, cases, "svg")
+        facts = {"name": self.name, "planned": self.planned, "shift": SHIFT_SECONDS}
+        write_page(path, "solvers.html", runs=runs, pictures=pictures, **tables, **facts)
 
     def save_figures(self, folder: str | os.PathLike[str], *, format: str = "pdf") -> list[Path]:
         """Write the report's figures as "pdf" or "svg", and return their paths."""
-        from kreinopt.studies.reports import rendered_figures
-
         if format not in FIGURE_FORMATS:
             raise InputError(f"Unknown figure format {format!r}. Choose from: {', '.join(FIGURE_FORMATS)}.")
         frame = self.to_frame()

@@ -1,14 +1,14 @@
-"""Isolated, timed runs on this machine or on Dask, and the store of their rows."""
+"""Isolated, timed runs of any kind, on this machine or on Dask, and the store of their rows."""
 
 from typing import TYPE_CHECKING
 
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
-    from kreinopt.studies.runner._dask import dask_executor
     from kreinopt.studies.runner._fingerprint import digest, packed
-    from kreinopt.studies.runner._job import UNLUCKY, Job, Outcome, software
-    from kreinopt.studies.runner._local import Executor, local_executor, require_cores
-    from kreinopt.studies.runner._store import Row, open_store
+    from kreinopt.studies.runner._job import Begin, Job, Outcome, failure
+    from kreinopt.studies.runner._local import Executor
+    from kreinopt.studies.runner._store import Row
+    from kreinopt.studies.runner._study import Results, Study, require_few_runs
 
 __getattr__, __dir__ = lazy_exports(__name__)

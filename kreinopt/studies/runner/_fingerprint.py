@@ -8,8 +8,9 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.metadata import distributions
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -123,10 +124,19 @@ class _Walk:
         is_compiled = file.endswith(tuple(EXTENSION_SUFFIXES))
         if package == "kreinopt" or is_compiled or (not file and package in sys.stdlib_module_names):
             return False
-        if any(map(Path(file or next(iter(top.get("__path__", ())), "")).is_relative_to, _LIBRARIES)):
+        if _is_installed(Path(file or next(iter(top.get("__path__", ())), "")), package):
             return package == self._package
         self.modules.add(name)
         return True
+
+
+@cache
+def _is_installed(path: Path, package: str) -> bool:
+    """In Python's own folders, or anywhere else that an installer has put it and left a record."""
+    homes = (str(part.parent) for part in (path, *path.parents) if part.stem == package)
+    records = (found.read_text("RECORD") or "" for found in distributions(path=list(homes)))
+    entries = (f"\n{package}/", f"\n{package}.py,")
+    return any(map(path.is_relative_to, _LIBRARIES)) or any(e in f"\n{r}" for r in records for e in entries)
 
 
 def _class_parts(cls: type) -> Iterator[Any]:

@@ -2,43 +2,67 @@
 
 import hashlib
 import platform
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import kreinopt
+from kreinopt import errors
 
 # Measured values by column name, and "predictions" as bytes.
 Outcome = dict[str, Any]
+# A job calls it with the name of each phase, and the deadline starts anew.
+Begin = Callable[[str], None]
 
 # Statuses that another try may change.
 UNLUCKY = ("timeout", "crashed", "out_of_memory", "error")
 
+_STATUSES = {
+    errors.DeclinedError: "declined",
+    errors.SolverError: "failed",
+    errors.UnboundedError: "unbounded",
+    errors.InfeasibleError: "infeasible",
+    errors.MemoryLimitError: "out_of_memory",
+    MemoryError: "out_of_memory",
+    Exception: "error",
+}
+_PACKAGE = Path(__file__).parents[2]
+_LIBRARIES = ("kreinopt", "cvxpy", "numpy", "scipy", "numba", "scikit-learn")
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Job:
-    """The formulation, the solver and the data are pickles, which only the forked worker opens."""
+    """A forked worker calls `work(begin, *arguments)`, after its server has called `warm_up` once.
+
+    Both are functions of kreinopt's. The user's objects travel as pickles, which only `work` opens.
+    """
 
     key: str
-    formulation: bytes
-    solver: bytes
-    data: bytes
-    tol: float
+    work: Callable[..., Outcome]
+    arguments: tuple[Any, ...]
+    warm_up: Callable[[], None]
     deadline: float
     memory_limit: float | None
-    purpose: Literal["time", "check statement", "check options"] = "time"
+
+
+def failure(error: Exception) -> Outcome:
+    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    name = type(error).__name__
+    reason = f"{name}: {error}" if status in UNLUCKY else str(error)
+    if isinstance(error, errors.DeclinedError):
+        reason = f"{error.reason}."
+    return {"status": status, "reason": reason, "error": name}
 
 
 def software() -> dict[str, str]:
-    """The versions that a result depends on. `source` tells an edited kreinopt from a released one."""
-    root, source = Path(kreinopt.__file__).parent, hashlib.sha256()
-    for folder in ("support", "validation", "gram", "program", "formulations", "solvers", "estimators"):
-        for file in sorted((root / folder).rglob("*.py")):
-            source.update(file.read_text(encoding="utf-8").encode())
+    """The versions that a result depends on. `source` covers every module, so no list can fall behind."""
+    source = hashlib.sha256()
+    for file in sorted(_PACKAGE.rglob("*.py")):
+        source.update(repr((file.relative_to(_PACKAGE).parts, file.read_text(encoding="utf-8"))).encode())
     return {
         "python": ".".join(platform.python_version_tuple()[:2]),
-        **{package: version(package) for package in ("kreinopt", "cvxpy", "numpy", "scipy", "numba")},
+        **{package: version(package) for package in _LIBRARIES},
         "source": source.hexdigest()[:12],
     }
 

@@ -26,7 +26,7 @@ class Server:
         self._process: subprocess.Popen[bytes] | None = None
         self.connection: Connection
 
-    def start(self) -> None:
+    def _start(self) -> None:
         if self._process is not None and self._process.poll() is None:
             return
         if not hasattr(os, "fork"):
@@ -47,7 +47,7 @@ class Server:
             )
 
     def send(self, job: Job) -> None:
-        self.start()
+        self._start()
         with suppress(ConnectionError):  # `receive` reports it
             self.connection.send(job)
 
@@ -103,5 +103,4 @@ def local_executor(workers: int, threads: int, versions: dict[str, str]) -> Iter
     with ExitStack() as stack:
         for server in servers:
             stack.callback(server.close)
-            server.start()
         yield execute

@@ -18,9 +18,8 @@ from typing import IO, NoReturn
 
 import psutil
 
-from kreinopt.studies.comparison import measure, warm_up
 from kreinopt.studies.runner._cores import reserve, usable_cores
-from kreinopt.studies.runner._job import Job, Outcome, processor, software
+from kreinopt.studies.runner._job import Job, Outcome, failure, processor, software
 
 _GLANCE_SECONDS = 0.05
 # For unpickling, which may import the user's libraries.
@@ -34,18 +33,22 @@ _LONGEST_ALARM = 2**31 - 1
 def serve(study: Connection, threads: int, versions: dict[str, str]) -> None:
     warnings.simplefilter("ignore")
     problems = [
-        f"{name} {own}, not {versions[name]}" for name, own in software().items() if own != versions[name]
+        f"{name} {own}, not {versions.get(name)}"
+        for name, own in software().items()
+        if own != versions.get(name)
     ]
     if threads > len(usable_cores()):
         problems.append(f"{len(usable_cores())} cores, for {threads} threads")
-    warm_up()
-    gc.freeze()  # or a worker's first collection would copy every page
-    machine = processor()
+    machine, warmed = processor(), set()
     while study.poll(_IDLE_SECONDS):
         job = study.recv()
         if problems:
             study.send({"mismatch": "; ".join(problems)})
             continue
+        if job.warm_up not in warmed:
+            job.warm_up()
+            warmed.add(job.warm_up)
+            gc.freeze()  # or a worker's first collection would copy every page
         with ExitStack() as held:
             while not (cores := reserve(threads, held)):
                 if study.poll(_GLANCE_SECONDS):
@@ -90,7 +93,11 @@ def _work(job: Job, cores: list[int], server: Connection, output: IO[bytes]) -> 
             os.dup2(output.fileno(), stream)
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, cores)
-        server.send(measure(job, begin))
+        try:
+            outcome = job.work(begin, *job.arguments)
+        except Exception as error:
+            outcome = failure(error)
+        server.send(outcome)
         code = 0
     except BaseException as error:
         print(repr(error), flush=True)

@@ -53,15 +53,16 @@ class Store:
             for key, record, predictions in (found[key] for key in keys if key in found)
         }
 
-    def plan(self, name: str, keys: list[str]) -> None:
+    def plan(self, kind: str, name: str, keys: list[str]) -> None:
         """Note which runs make up the study now, so that a later reader leaves outdated rows out."""
-        text = json.dumps(keys)
+        name, text = f"{kind}\n{name}" if kind else name, json.dumps(keys)
         self._connection.execute("REPLACE INTO studies VALUES (?, ?, ?)", (name, text, _checksum(name, text)))
 
-    def plans(self) -> dict[str, list[str]]:
+    def plans(self, kind: str) -> dict[str, list[str]]:
         """By name, with the study that ran last at the end."""
         rows = self._connection.execute("SELECT name, keys FROM studies ORDER BY rowid")
-        return {name: json.loads(keys) for name, keys in rows}
+        entries = ((*name.rpartition("\n"), keys) for name, keys in rows)
+        return {name: json.loads(keys) for own, _, name, keys in entries if own == kind}
 
 
 @contextmanager

@@ -13,6 +13,7 @@ import pytest
 
 from kreinopt.errors import InputError
 from kreinopt.studies import StudyResults
+from kreinopt.studies.comparison import _figures
 from kreinopt.studies.comparison._analysis import cases_of, profile_ratios
 
 SCRIPT = "<script>document.title='ran'</script>"
@@ -142,6 +143,24 @@ def test_the_report_in_a_browser(report, tmp_path):
     command = [browser, *flags, *offline, "--dump-dom", probe.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     assert f"drawn=3 overflow=0 {SCRIPT}" in Page(shown).text
+
+
+def test_the_figures_draw_the_rows():
+    rows = [row("p", "a", 0.09), row("p", "b", 0.99, objective=-1.9), row("q", "a", status="timeout", n=20)]
+    frame = results(*rows, row("q", "b", 3.99, n=20)).to_frame()
+    styles = {"a": {}, "b": {}}
+
+    def lines(figure):
+        return [line.get_xydata() for line in figure.axes[0].lines]
+
+    a, b = lines(_figures._profiles(cases_of(frame), styles))
+    np.testing.assert_allclose(a, [[1, 0], [1, 0.5], [22, 0.5]])
+    np.testing.assert_allclose(b, [[1, 0], [1, 0.5], [11, 1], [22, 1]])
+    a, hollow, b, _ = lines(_figures._times(cases_of(frame), styles))
+    np.testing.assert_allclose(
+        [*a, *hollow, *b], [[10, 0.09], [20, 9.99], [20, 9.99], [10, 0.99], [20, 3.99]]
+    )
+    np.testing.assert_allclose(lines(_figures._accuracies(frame, styles)), [[[1e-5, 1e-12]], [[1e-5, 0.05]]])
 
 
 def test_figures_for_a_paper(tmp_path):

@@ -90,7 +90,7 @@ def test_a_fusion_shows_the_chosen_problem(fusion):
     np.testing.assert_array_equal(before.get_offsets()[:, 1], solution.values["l"])
     np.testing.assert_array_equal(after.get_offsets()[:, 1], t)
     np.testing.assert_allclose(before.get_facecolor(), [shares.patches[m].get_facecolor() for m in origin])
-    assert tuple(rounds.lines[0].get_ydata()) == solution.history
+    assert tuple(rounds.lines[0].get_ydata()) == solution.history and len(solution.history) > 1
 
 
 def test_the_names_of_views_and_classes_stay_text(fusion):

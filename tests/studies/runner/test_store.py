@@ -1,13 +1,24 @@
+import json
+import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from kreinopt.errors import InputError
-from kreinopt.studies import SolverStudy, StudyResults
+from kreinopt.studies import StudyResults
 from kreinopt.studies.runner._store import open_store
+from tests.studies.runner.toy import Rows, Toy
+
+RELEASED = Path(__file__).with_name("stores")
+
+
+@pytest.fixture
+def old_store(tmp_path):
+    return Path(shutil.copy(RELEASED / "e85e609.sqlite", tmp_path / "store.sqlite"))
 
 
 def execute(path, sql):
@@ -15,15 +26,24 @@ def execute(path, sql):
         connection.executescript(sql)
 
 
-def test_a_store_of_version_1_is_read_and_unchanged(old_store):
+@pytest.mark.parametrize("name", ["Version 1", "Released"])
+def test_a_released_store_gives_the_tables_that_its_release_gave(old_store, name):
     before = old_store.read_bytes()
+    results = StudyResults.read(old_store, name=name)
+    for table, expected in json.loads((RELEASED / "e85e609.json").read_text())[name].items():
+        frame = results.to_frame(table)[expected["columns"]]
+        rows = json.loads(frame.to_json(orient="values", double_precision=15))
+        for row, old in zip(rows, expected["data"], strict=True):
+            assert row == [pytest.approx(cell, rel=1e-9) if isinstance(cell, float) else cell for cell in old]
+    assert len(results) == results.planned and old_store.read_bytes() == before
+
+
+def test_a_released_store_takes_another_kind_of_study_and_still_gives_its_report(old_store, tmp_path):
+    Toy(dict, name="Released").run(old_store)
     results = StudyResults.read(old_store)
-    frame = results.to_frame()
-    assert (results.name, results.planned) == ("Version 1", 8)
-    assert frame.status.value_counts().to_dict() == {"optimal": 7, "declined": 1}
-    assert frame.objective[0] == pytest.approx(-11.237330736455359)
-    assert frame.agreement.dropna().tolist() == [1] * 7
-    assert old_store.read_bytes() == before
+    assert (len(Rows.read(old_store)), len(results)) == (1, 9)
+    results.save_report(tmp_path / "report.html")
+    assert "6 optimal, 3 iteration limit" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def foreign(path):
@@ -51,7 +71,7 @@ def rewrite(change):
 def test_an_unusable_file_is_refused_and_left_untouched(old_store, spoil, words):
     spoil(old_store)
     before = old_store.read_bytes()
-    for use in (StudyResults.read, SolverStudy("krein", "checkers", "native", sizes=9).run):
+    for use in (StudyResults.read, Toy(dict).run):
         with pytest.raises(InputError, match=words):
             use(old_store)
     assert old_store.read_bytes() == before
@@ -70,7 +90,7 @@ def test_reading_what_is_not_there(old_store, tmp_path):
 
 WRITER = """
 import sys
-from kreinopt.studies._compare._store import open_store
+from kreinopt.studies.runner._store import open_store
 print(flush=True)
 sys.stdin.read()
 with open_store(sys.argv[1], create=True) as store:

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
-from kreinopt.studies.comparison import profile_ratios, shifted_means
+from kreinopt.studies.comparison._analysis import profile_ratios, shifted_means
+from kreinopt.studies.reports import tolerance_text
 
 Styles = dict[str, dict[str, Any]]
 
@@ -56,10 +57,6 @@ def rendered_figures(frame: pd.DataFrame, cases: pd.DataFrame, format: str) -> d
             figure.savefig(buffer := io.BytesIO(), format=format)
             files[name] = buffer.getvalue()
     return files
-
-
-def tolerance_text(tol: float) -> str:
-    return np.format_float_scientific(tol, trim="-", exp_digits=1)
 
 
 def _panels(formulations: list[str], rows: list[Any], styles: Styles) -> tuple[Figure, dict[Any, Axes]]:

@@ -1,11 +1,13 @@
 """A real scheduler and two worker processes, on loopback."""
 
+import socket
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import replace
 
 import joblib
 import numpy as np
@@ -17,9 +19,8 @@ from kreinopt.datasets import load_digit_graphs
 from kreinopt.errors import InputError, MissingExtraError, SolverError
 from kreinopt.formulations import KreinDual
 from kreinopt.kernels import BagOfPaths, path_kernel_grid
-from kreinopt.solvers import Backend, available_solvers
-from kreinopt.studies import SolverStudy
 from kreinopt.studies.runner import _dask
+from tests.studies.runner.toy import Toy
 
 distributed = pytest.importorskip("distributed")
 
@@ -33,19 +34,28 @@ asyncio.run(work())
 """
 
 
-def scheduler():
+def scheduler(n_workers=0, **workers):
     """It has no dashboard, and Dask's health endpoint stays on loopback."""
     options = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     return distributed.LocalCluster(
-        n_workers=0, host="127.0.0.1", protocol="tcp", dashboard_address=None, scheduler_kwargs=options
+        n_workers=n_workers,
+        host="127.0.0.1",
+        protocol="tcp",
+        dashboard_address=None,
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs=options,
+        **workers,
     )
 
 
 @pytest.fixture(scope="module")
-def cluster():
+def cluster(pytestconfig):
     with ExitStack() as stack:
         address = stack.enter_context(scheduler()).scheduler_address
-        workers = [subprocess.Popen([sys.executable, "-c", WORKER, address]) for _ in range(2)]
+        workers = [
+            subprocess.Popen([sys.executable, "-c", WORKER, address], cwd=pytestconfig.rootpath)
+            for _ in range(2)
+        ]
         for worker in workers:
             stack.callback(worker.wait)
             stack.callback(worker.kill)
@@ -54,47 +64,57 @@ def cluster():
         yield address, workers
 
 
-def test_one_vs_rest_runs_on_the_workers(cluster):
+@pytest.fixture(scope="module")
+def threaded():
+    """A worker in this process, which has the solvers loaded. Its tasks still travel as pickles."""
+    # With one slot joblib would not use Dask, and with two threads cvxpy would not be safe.
+    one_thread = ThreadPoolExecutor(1, "Dask")
+    with scheduler(n_workers=1, threads_per_worker=2, processes=False, executor=one_thread) as local:
+        yield local.scheduler_address
+
+
+def test_one_vs_rest_runs_on_the_workers(threaded):
     class Signed(KreinDual):
         def program(self, task):
-            return super().program(task).replace(report={"pid": float(psutil.Process().pid)})
+            return (
+                super()
+                .program(task)
+                .replace(report={"on_dask": float("Dask" in threading.current_thread().name)})
+            )
 
-    address, workers = cluster
     X, y = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 4
     K = np.tanh(X @ X.T - 1)
-    with distributed.Client(address), joblib.parallel_config(backend="dask"):
+    with distributed.Client(threaded), joblib.parallel_config(backend="dask"):
         model = KernelClassifier(Signed(), n_jobs=2).fit(K, y)
-    assert {int(s.values["pid"]) for s in model.solutions_[1:]} <= {worker.pid for worker in workers}
+    assert [solution.values["on_dask"] for solution in model.solutions_[1:]] == [1, 1, 1]
     assert np.allclose(model.coef_, KernelClassifier(KreinDual()).fit(K, y).coef_)
 
 
-def test_a_kernel_grid_runs_on_the_workers(cluster):
+def test_a_kernel_grid_runs_on_the_workers(threaded):
     graphs, _ = load_digit_graphs(300)
     settings = {"node_attrs": "position", "max_length": 1}
     with (
-        distributed.Client(cluster[0]) as client,
+        distributed.Client(threaded) as client,
         joblib.parallel_config(backend="dask"),
         distributed.get_task_stream(client) as tasks,
     ):
         grid = path_kernel_grid(BagOfPaths(**settings, n_jobs=2), graphs, node_sigmas=[1.0, 2.0])
     assert tasks.data
-    assert np.allclose(grid[1][1], BagOfPaths(**settings, node_sigma=2.0).fit_transform(graphs))
+    for cell, sigma in zip(grid, [1.0, 2.0], strict=True):
+        assert np.allclose(cell[1], BagOfPaths(**settings, node_sigma=sigma).fit_transform(graphs))
 
 
 def test_a_worker_killed_in_a_run_costs_no_row(cluster, tmp_path):
     address, workers = cluster
     fuse, store = tmp_path / "fuse", tmp_path / "store.sqlite"
 
-    class Own(Backend):
-        name = "own"
-
-        def solve(self, problem, settings, start):
-            dask_worker = psutil.Process().parent().parent()
-            if dask_worker.pid == victim and len(problem.q) > 12 and fuse.exists():
-                dask_worker.kill()
-                time.sleep(60)
-            answer = available_solvers()["clarabel"].solve(problem, settings, start)
-            return replace(answer, options={"worker": dask_worker.pid})
+    def run():
+        dask_worker = psutil.Process().parent().parent()
+        if dask_worker.pid == victim and fuse.exists():
+            dask_worker.kill()
+            time.sleep(60)
+        time.sleep(0.05)
+        return {"worker": dask_worker.pid}
 
     def light_the_fuse(done, total):
         counts.append(done)
@@ -102,11 +122,10 @@ def test_a_worker_killed_in_a_run_costs_no_row(cluster, tmp_path):
             fuse.touch()
 
     victim, counts = workers[0].pid, []
-    study = SolverStudy("krein", "checkers", Own(), sizes=20, repeats=12)
-    frame = study.run(store, scheduler=address, progress=light_the_fuse).to_frame()
+    rows = Toy(*[run] * 12).run(store, scheduler=address, progress=light_the_fuse)
     assert workers[0].wait(10) == -9
-    assert counts == list(range(13)) and list(frame["repeat"]) == list(range(12))
-    assert set(frame.status) == {"optimal"} and {"worker": workers[1].pid} in list(frame.options)
+    assert counts == list(range(13)) and rows.column("number") == list(range(12))
+    assert set(rows.column("status")) == {"optimal"} and workers[1].pid in rows.column("worker")
     with closing(sqlite3.connect(store)) as connection:
         assert connection.execute("SELECT count(*) FROM runs").fetchone() == (12,)
     assert not [
@@ -116,7 +135,14 @@ def test_a_worker_killed_in_a_run_costs_no_row(cluster, tmp_path):
 
 @pytest.fixture
 def study():
-    return SolverStudy("krein", "checkers", "native", sizes=20)
+    return Toy(dict)
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def test_an_unreachable_scheduler(study, closed_port, tmp_path, monkeypatch):

@@ -1,9 +1,8 @@
 """What a study checks when it is made, and what its keys depend on. Nothing runs here."""
 
 import sys
-import tempfile
 import threading
-from contextlib import ExitStack
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -16,9 +15,8 @@ from kreinopt.formulations import Formulation, KreinDual
 from kreinopt.kernels import DoubleCenterer
 from kreinopt.solvers import Backend, available_solvers
 from kreinopt.studies import SolverStudy, StudyData
-from kreinopt.studies.comparison import _study
 from kreinopt.studies.comparison._data import splits
-from kreinopt.studies.runner import _cores
+from kreinopt.studies.runner import _fingerprint, _study
 
 X = np.random.default_rng(0).normal(size=(24, 2))
 K, Y = X @ X.T, np.arange(24) % 2
@@ -68,7 +66,7 @@ def edited(matrix, row, column, value):
     ],
 )
 def test_a_changed_setting_changes_the_key(change):
-    assert keys() == keys() and not keys() & keys(**change)
+    assert keys() == keys() and len(keys() | keys(**change)) == 2
 
 
 def test_a_changed_version_changes_the_key(monkeypatch):
@@ -116,6 +114,16 @@ def test_an_edit_to_the_class_its_base_or_what_they_use_changes_the_key(keys_of_
 def test_a_helper_module_counts_and_a_comment_does_not(keys_of_source):
     assert keys_of_source(SOURCE) != keys_of_source(SOURCE, "def unit(): return 2")
     assert keys_of_source(SOURCE) == keys_of_source("# a note\nplus = 'only an attribute there'\n" + SOURCE)
+
+
+def test_a_library_is_known_by_its_record_wherever_it_is_installed(monkeypatch, keys_of_source):
+    source = "import cvxpy as cp\n" + SOURCE.replace("plus(0.5)", "plus(cp.sum(0.5))")
+    usual = keys_of_source(source)
+    monkeypatch.setattr(_fingerprint, "_LIBRARIES", _fingerprint._LIBRARIES[:1])
+    monkeypatch.setattr(_fingerprint, "_is_installed", _fingerprint._is_installed.__wrapped__)
+    assert keys_of_source(source) == usual
+    assert _fingerprint._is_installed(Path(np.__file__), "numpy")
+    assert not _fingerprint._is_installed(Path(__file__), "tests")
 
 
 class Locked(Backend):
@@ -188,17 +196,6 @@ def test_a_transformer_learns_from_the_training_rows_alone():
     distances = np.linalg.norm(X[:, None] - X, axis=2)
     (split,) = splits(StudyData(distances, Y, kernel=DoubleCenterer()), [10], 0, symmetric=True)
     assert np.allclose(split.train.sum(axis=0), 0)
-
-
-def test_a_reserved_core_is_not_given_out_again(monkeypatch, tmp_path):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr(_cores, "usable_cores", lambda: [0, 1, 2])
-    with ExitStack() as first, ExitStack() as second:
-        assert _cores.reserve(2, first) == [2, 1]
-        assert _cores.reserve(2, second) == []
-        assert _cores.reserve(1, second) == [0]
-        first.close()
-        assert _cores.reserve(2, second) == [2, 1]
 
 
 @pytest.fixture

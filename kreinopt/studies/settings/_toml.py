@@ -1,0 +1,81 @@
+"""A study's TOML file, as the arguments of its class."""
+
+import os
+import sys
+import tomllib
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from inspect import signature
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kreinopt.errors import InputError, about
+from kreinopt.io import open_text, reading
+from kreinopt.studies.settings._entries import distinct, listed, require_known
+
+_MOST_BYTES = 2**20
+
+Table = dict[str, Any]
+# From an entry's table and the file's folder, what the class takes as that entry.
+Reader = Callable[[Table, Path], Any]
+T = TypeVar("T")
+
+
+def from_toml(path: str | os.PathLike[str], kind: Callable[..., T], readers: Mapping[str, Reader]) -> T:
+    """The keys are the arguments of `kind`. Those that have a reader hold names and tables with a `name`."""
+    file, keys = Path(path), signature(kind).parameters
+    with reading(file), open_text(file, _MOST_BYTES) as text:
+        try:
+            settings = {"name": file.stem, **tomllib.loads(text.read())}
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"it is not valid TOML: {error}") from None
+
+    def entry_of(what: str, number: int, entry: Any) -> tuple[str, Any]:
+        if isinstance(entry, str):
+            return entry, entry
+        if not (isinstance(entry, dict) and isinstance(name := entry.pop("name", None), str)):
+            raise InputError(f"Entry {number} of {what} must be a name, or a table that has a `name`.")
+        with about(f"In {what}, {name!r}"):
+            if misplaced := sorted(entry.keys() & keys):
+                raise InputError(f"{misplaced[0]!r} is a key of the whole study: put it above every table.")
+            return name, readers[what](entry, file.parent)
+
+    with about(str(file)):
+        require_known(settings, keys, "key")
+        for key, parameter in keys.items():
+            if key not in settings and parameter.default is parameter.empty:
+                raise InputError(f"The key {key!r} is missing.")
+        for key in (key for key in readers if key in settings):
+            pairs = [entry_of(key, *entry) for entry in enumerate(listed(settings[key], key), 1)]
+            distinct([name for name, _ in pairs], key)
+            settings[key] = dict(pairs)
+        return kind(**settings)
+
+
+def value_of(table: Table, key: str, kind: type, default: Any = None) -> Any:
+    if key not in table and default is None:
+        raise InputError(f"The key {key!r} is missing.")
+    if not isinstance(value := table.get(key, default), kind):
+        raise InputError(f"{key} must be {'text' if kind is str else 'a table'}, not {value!r}.")
+    return value
+
+
+def made(reference: str, parameters: Table, folder: Path) -> Any:
+    """Call "file.py:name" or "package.module:name" with the parameters."""
+    home, _, name = reference.rpartition(":")
+    sys.path.insert(0, str((folder / home).parent if home.endswith(".py") else folder))
+    try:
+        if home.endswith(".py"):
+            spec = spec_from_file_location(f"_study_{Path(home).stem}", folder / home)
+            assert spec is not None
+            module = sys.modules[spec.name] = module_from_spec(spec)
+            # From the source, since cached bytecode misses an edit of the same length in the same second.
+            exec(compile((folder / home).read_bytes(), folder / home, "exec"), vars(module))
+        else:
+            module = import_module(home)
+        return getattr(module, name)(**parameters)
+    except Exception as error:  # the user's code can raise anything
+        raise InputError(f"{reference} failed with {type(error).__name__}: {error}") from error
+    finally:
+        del sys.path[0]
