@@ -1,6 +1,5 @@
 """Saving a fitted classifier with all that its predictions need, and loading it again."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -105,28 +104,17 @@ def _number_or_text(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else repr(value)
 
 
-def _as_json(metadata: Any) -> Any:
-    try:
-        text = json.dumps(metadata, default=_from_numpy)
-        _require_text_keys(metadata)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"The metadata cannot be stored as JSON: {error}.") from None
-    return json.loads(text)
-
-
-def _from_numpy(value: Any) -> Any:
-    if not isinstance(value, np.ndarray | np.generic):
-        raise TypeError(f"it holds a {type(value).__name__}")
-    return value.tolist()
-
-
-def _require_text_keys(value: Any) -> None:
-    """JSON would turn the key 1 into "1" without a word."""
-    if isinstance(value, Mapping):
-        for key in value:
-            if not isinstance(key, str):
-                raise TypeError(f"the key {key!r} is not text")
-        value = list(value.values())
+def _as_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
     if isinstance(value, list | tuple):
-        for item in value:
-            _require_text_keys(item)
+        return [_as_json(item) for item in value]
+    if not isinstance(value, Mapping | str | int | float | None):
+        raise InputError(f"The metadata cannot be stored as JSON: it holds a {type(value).__name__}.")
+    if not isinstance(value, Mapping):
+        return value
+    if keys := [
+        key for key in value if not isinstance(key, str)
+    ]:  # JSON would turn 1 into "1" without a word
+        raise InputError(f"The metadata cannot be stored as JSON: the key {keys[0]!r} is not text.")
+    return {key: _as_json(item) for key, item in value.items()}

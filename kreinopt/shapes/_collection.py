@@ -1,7 +1,6 @@
 """The Reeb graphs of many meshes: in parallel, and through the cache."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from kreinopt.errors import DataWarning, InputError, KreinoptWarning
+from kreinopt.errors import InputError, KreinoptWarning
 from kreinopt.kernels import naming
 from kreinopt.shapes._cache import Entry, GraphCache
 from kreinopt.shapes._functions import FUNCTIONS
@@ -25,6 +24,7 @@ from kreinopt.shapes._reeb import (
     check_version,
     reeb_tables,
 )
+from kreinopt.support import warn
 
 WORTH_PROCESSES = 100  # meshes to compute
 _FILES_SHOWN = 3
@@ -75,9 +75,9 @@ def collection_graphs(
     if notes:
         more = f"; and {len(notes) - _FILES_SHOWN} more files" if len(notes) > _FILES_SHOWN else ""
         shown = "; ".join(notes[:_FILES_SHOWN])
-        warnings.warn(f"left out what adds no surface, from {shown}{more}", DataWarning, stacklevel=2)
+        warn(f"left out what adds no surface, from {shown}{more}")
     if write_errors:
-        warnings.warn(f"graphs cannot be cached in {cache}: {write_errors[0]}", KreinoptWarning, stacklevel=2)
+        warn(f"graphs cannot be cached in {cache}: {write_errors[0]}", KreinoptWarning)
     return graphs
 
 

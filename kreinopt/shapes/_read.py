@@ -1,18 +1,18 @@
 """Mesh files to welded triangle meshes."""
 
 import gzip
-import io
 import os
-import warnings
 import zlib
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import InputError
 from kreinopt.shapes._formats import PARSERS, Polygons
 from kreinopt.shapes._triangles import triangulate, weld
+from kreinopt.support import warn
 
 if TYPE_CHECKING:
     import trimesh
@@ -31,33 +31,23 @@ def is_mesh_file(path: str | os.PathLike[str]) -> bool:
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
-    """The content of a mesh file, unpacked. No more than the limit is ever read or unpacked."""
+    """The content of a mesh file, unpacked. Reading stops within 1 MiB of the limit."""
     if not is_mesh_file(path):
         raise InputError(f"{path}: a mesh file's name ends in {', '.join(PARSERS)}, with or without .gz")
     try:
         with path.open("rb") as file:
-            data = _read_up_to(
-                gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file, max_bytes
-            )
+            content = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            data = b"".join(islice(iter(lambda: content.read(2**20), b""), max_bytes // 2**20 + 1))
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: the gzip file is truncated or damaged ({error})") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if data is None:
+    if len(data) > max_bytes:
         raise InputError(
             f"{path}: it holds more than the limit of {max_bytes:,} bytes; "
             "simplify the mesh or raise max_bytes"
         )
     return data
-
-
-def _read_up_to(file: io.BufferedIOBase, max_bytes: int) -> bytes | None:
-    blocks, size = [], 0
-    while block := file.read(2**20):
-        if (size := size + len(block)) > max_bytes:
-            return None
-        blocks.append(block)
-    return b"".join(blocks)
 
 
 def check_indexed(vertices: np.ndarray, corners: np.ndarray, sizes: np.ndarray, first: int = 0) -> None:
@@ -113,5 +103,5 @@ def read_mesh(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> "t
     path = Path(path)
     vertices, faces, left_out = decode_mesh(read_bytes(path, max_bytes), path)
     if left_out:
-        warnings.warn(f"{path}: left out {left_out}, which add no surface", DataWarning, stacklevel=2)
+        warn(f"{path}: left out {left_out}, which add no surface")
     return trimesh.Trimesh(vertices, faces, process=False, metadata={"file_path": str(path)})

@@ -7,6 +7,7 @@ from kreinopt.support import lazy_exports
 if TYPE_CHECKING:
     from kreinopt.validation._checks import (
         as_floats,
+        require_choice,
         require_count,
         require_finite,
         require_flag,

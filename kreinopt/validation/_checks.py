@@ -77,9 +77,14 @@ def require_number(name: str, value: Any, *, zero: bool = False) -> None:
         raise InputError(f"{name} must be a finite number {'>= 0' if zero else '> 0'}, not {value!r}.")
 
 
-def require_count(name: str, value: Any) -> None:
-    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+def require_count(name: str, value: Any, least: int = 1) -> None:
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def require_choice(name: str, value: Any, *choices: str | None) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def require_flag(name: str, value: Any) -> None:

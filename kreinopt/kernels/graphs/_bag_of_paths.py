@@ -18,8 +18,9 @@ from kreinopt.kernels.graphs._path_tiles import (
     self_similarities,
 )
 from kreinopt.kernels.transforms import KernelTransformer
-from kreinopt.validation import require_count, require_number
+from kreinopt.validation import require_choice, require_count, require_flag, require_number
 
+KINDS = ("max", "matching")
 Names = Hashable | Sequence[Hashable] | None
 Encodings = tuple[Encoding, Encoding]
 
@@ -141,14 +142,12 @@ class BagOfPaths(KernelTransformer):
         return restricted
 
     def _check_params(self) -> None:
-        check_kind("kind", self.kind)
-        if self.scale not in (None, "overall", "columns"):
-            raise InputError(f"scale must be None, 'overall' or 'columns', not {self.scale!r}.")
-        if not isinstance(self.normalize, bool | np.bool_):
-            raise InputError(f"normalize must be True or False, not {self.normalize!r}.")
+        require_choice("kind", self.kind, *KINDS)
+        require_choice("scale", self.scale, None, "overall", "columns")
+        require_flag("normalize", self.normalize)
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
             raise InputError(f"n_jobs must be None or an integer other than 0, not {self.n_jobs!r}.")
-        check_length("max_length", self.max_length)
+        require_count("max_length", self.max_length, 0)
         require_count("max_paths", self.max_paths)
         for name in ("node_sigma", "edge_sigma", "sigma"):
             require_number(name, getattr(self, name))
@@ -223,13 +222,3 @@ class BagOfPaths(KernelTransformer):
         self.bags_.check()
         for encoding, rows in zip(self.encodings_, (self.bags_.nodes, self.bags_.edges), strict=True):
             encoding.check(rows)
-
-
-def check_kind(name: str, value: Any) -> None:
-    if value not in ("max", "matching"):
-        raise InputError(f"{name} must be 'max' or 'matching', not {value!r}.")
-
-
-def check_length(name: str, value: Any) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
-        raise InputError(f"{name} must be a whole number of at least 0, not {value!r}.")

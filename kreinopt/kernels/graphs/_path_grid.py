@@ -3,15 +3,16 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
 from kreinopt.errors import InputError, about
-from kreinopt.kernels.graphs._bag_of_paths import BagOfPaths, check_kind, check_length
+from kreinopt.kernels.graphs._bag_of_paths import KINDS, BagOfPaths
 from kreinopt.kernels.graphs._path_graphs import as_graphs
-from kreinopt.validation import require_memory, require_number
+from kreinopt.validation import require_choice, require_count, require_memory, require_number
 
 # Widths act through their squared ratios, which must stay within single precision.
 _WIDEST_RANGE = 1e12
@@ -60,10 +61,10 @@ def path_kernel_grid(
         raise InputError(f"The first argument must be a BagOfPaths, not a {type(kernel).__name__}.")
     kernel._check_params()
     axes = {
-        "kind": _axis("kinds", kinds, kernel.kind, check_kind),
+        "kind": _axis("kinds", kinds, kernel.kind, lambda name, kind: require_choice(name, kind, *KINDS)),
         "node_sigma": _widths("node_sigmas", node_sigmas, kernel.node_sigma),
         "edge_sigma": _widths("edge_sigmas", edge_sigmas, kernel.edge_sigma),
-        "max_length": _axis("max_lengths", max_lengths, kernel.max_length, check_length),
+        "max_length": _axis("max_lengths", max_lengths, kernel.max_length, partial(require_count, least=0)),
     }
     shape = tuple(len(values) for values in axes.values())
     train = as_graphs(train)

@@ -1,14 +1,14 @@
 """SMILES strings to Morgan fingerprints, through RDKit."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError, MissingExtraError
+from kreinopt.errors import InputError, MissingExtraError
+from kreinopt.support import warn
+from kreinopt.validation import require_choice, require_count
 
 _ROWS_SHOWN = 5
 
@@ -62,11 +62,9 @@ def fingerprints_from_smiles(
     except ImportError as error:
         raise MissingExtraError("Reading SMILES", "chem") from error
 
-    if on_rejected not in ("warn", "raise", "ignore"):
-        raise InputError(f"on_rejected must be 'warn', 'raise' or 'ignore', not {on_rejected!r}.")
-    for name, value, least in (("radius", radius, 0), ("n_bits", n_bits, 1)):
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    require_choice("on_rejected", on_rejected, "warn", "raise", "ignore")
+    require_count("radius", radius, 0)
+    require_count("n_bits", n_bits)
     if isinstance(smiles, str | bytes) or not np.iterable(smiles) or getattr(smiles, "ndim", 1) != 1:
         raise InputError("Pass the SMILES as a list or a single column, with one string for each molecule.")
     texts = list(smiles)
@@ -98,7 +96,7 @@ def fingerprints_from_smiles(
         if on_rejected == "raise" or not rows:
             raise InputError(message)
         if on_rejected == "warn":
-            warnings.warn(f"{message} They are left out, with their labels.", DataWarning, stacklevel=2)
+            warn(f"{message} They are left out, with their labels.")
     return Molecules(
         fingerprints=np.array(bits),
         labels=None if labels is None else labels[rows],

@@ -1,6 +1,5 @@
 """Double centring, fitted on training rows and carried to test rows."""
 
-import warnings
 from math import isqrt
 from typing import Any, Self
 
@@ -8,8 +7,8 @@ import numpy as np
 from scipy.spatial.distance import squareform
 from sklearn.utils.validation import check_is_fitted
 
-from kreinopt.errors import DataWarning, InputError, at, either
-from kreinopt.kernels.transforms._normalizing import ProximityTransformer, Scale, check_scale
+from kreinopt.errors import InputError, at, either
+from kreinopt.kernels.transforms._normalizing import SCALES, ProximityTransformer, Scale
 from kreinopt.kernels.transforms._stacks import (
     as_finite,
     as_self_values,
@@ -24,7 +23,8 @@ from kreinopt.kernels.transforms._stacks import (
     row_blocks,
     symmetrized,
 )
-from kreinopt.validation import require_known_columns, require_symmetric
+from kreinopt.support import warn
+from kreinopt.validation import require_choice, require_flag, require_known_columns, require_symmetric
 
 # Times the machine epsilon and the largest entry: what rounding may leave of a zero.
 _ROUNDING = 16
@@ -96,9 +96,8 @@ class DoubleCenterer(ProximityTransformer):
         return self._rescale(self._centre(D, means), own)
 
     def _fit(self, X: Any, y: Any) -> np.ndarray:
-        check_scale(self.scale, optional=True)
-        if not isinstance(self.square, bool | np.bool_):
-            raise InputError(f"square must be True or False, not {self.square!r}.")
+        require_choice("scale", self.scale, *SCALES, None)
+        require_flag("square", self.square)
         self._learn_names(X, y)
         X = as_square(_expanded(X), "dissimilarities")
         if not self.symmetrize:
@@ -167,10 +166,8 @@ def _expanded(X: Any) -> Any:
 def _warn_of_similarities(X: np.ndarray) -> None:
     for place, matrix in named_matrices(X):
         if np.mean(matrix.diagonal() > matrix.mean(axis=1)) > 0.5:
-            warnings.warn(
+            warn(
                 (place or "The matrix")
                 + " looks like similarities: most samples score higher with themselves "
-                "than with the others. Double centring is for dissimilarities.",
-                DataWarning,
-                stacklevel=4,
+                "than with the others. Double centring is for dissimilarities."
             )

@@ -1,7 +1,6 @@
 """From several views of the same samples to training and test stacks."""
 
 import copy
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -10,13 +9,14 @@ from numpy.typing import DTypeLike
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import InputError
 from kreinopt.gram import looks_like_distances
 from kreinopt.kernels.transforms._base import KernelTransformer
-from kreinopt.kernels.transforms._multiview import MultiViewData, count_samples
+from kreinopt.kernels.transforms._multiview import MultiViewData
 from kreinopt.kernels.transforms._stacks import as_positions, empty_stack, float_type, naming
 from kreinopt.kernels.transforms._view import View
-from kreinopt.validation import plain_column_names, require_aligned, require_known_columns
+from kreinopt.support import warn
+from kreinopt.validation import count, plain_column_names, require_aligned, require_known_columns
 
 
 class KernelStack(KernelTransformer):
@@ -69,7 +69,7 @@ class KernelStack(KernelTransformer):
         """The (n, n, M) stack of the training samples."""
         views = self._new_views()
         data = _as_views(X, views)
-        columns, width = data._rows, count_samples(next(iter(data._views.values())))
+        columns, width = data._rows, count(next(iter(data._views.values())))
         stack = empty_stack((len(data), len(data), len(views)), float_type(self.dtype))
         column_names = {}
         for m, (name, view) in enumerate(views.items()):
@@ -81,8 +81,7 @@ class KernelStack(KernelTransformer):
                     column_names[name] = names
                 _store(view.fit_transform(_input_of(view, name, data, columns, width), y), stack[:, :, m])
             if view.metric is None and looks_like_distances(stack[:, :, m]):
-                message = f"View {name!r} looks like distances. If so, give it as View(metric=...)."
-                warnings.warn(message, DataWarning, stacklevel=2)
+                warn(f"View {name!r} looks like distances. If so, give it as View(metric=...).")
         self.views_, self.columns_, self.width_ = views, columns, width
         self.n_columns_, self._column_names = len(columns), column_names
         return stack

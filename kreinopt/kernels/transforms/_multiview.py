@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from kreinopt.errors import InputError
 from kreinopt.kernels.transforms._stacks import naming
+from kreinopt.validation import count, take
 
 
 class MultiViewData:
@@ -28,7 +28,7 @@ class MultiViewData:
         for name, data in {**(views or {}), **named}.items():
             with naming(f"View {name!r}"):
                 self._views[name] = _as_samples(data)
-        sizes = {name: count_samples(data) for name, data in self._views.items()}
+        sizes = {name: count(data) for name, data in self._views.items()}
         if len(set(sizes.values())) != 1:
             found = ", ".join(f"{name!r} has {size}" for name, size in sizes.items()) or "there is no view"
             raise InputError(f"Every view must hold the same samples, but {found}.")
@@ -55,8 +55,7 @@ class MultiViewData:
         return self._views[name]
 
     def _samples(self, name: str) -> Any:
-        data = self._whole(name)
-        return _safe_indexing(data, self._rows)
+        return take(self._whole(name), self._rows)
 
     def _block(self, name: str, columns: np.ndarray, width: int) -> Any:
         matrix = self._whole(name)
@@ -78,7 +77,3 @@ def _as_samples(data: Any) -> Any:
     if hasattr(data, "__array__") and np.ndim(data):
         return data if hasattr(data, "columns") else np.asarray(data)
     raise InputError(f"Expected an array or a list with one entry a sample, not one {type(data).__name__}.")
-
-
-def count_samples(X: Any) -> int:
-    return X.shape[0] if sparse.issparse(X) else len(X)

@@ -1,6 +1,6 @@
 """Normalising by the diagonal, fitted on training rows and carried to test rows."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from sklearn.utils import Tags
@@ -23,11 +23,13 @@ from kreinopt.kernels.transforms._stacks import (
 from kreinopt.validation import (
     plain_column_names,
     require_aligned,
+    require_choice,
     require_known_columns,
     warn_of_label_order,
 )
 
 Scale = Literal["diagonal", "mean_diagonal"]
+SCALES = get_args(Scale)
 
 
 class ProximityTransformer(KernelTransformer):
@@ -96,7 +98,7 @@ class KernelNormalizer(ProximityTransformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the diagonal of the training similarities, (n, n) or (n, n, M)."""
-        check_scale(self.scale, optional=False)
+        require_choice("scale", self.scale, *SCALES)
         self._learn_names(X, y)
         self._learn_scale(diagonal_of(as_square(X, "similarities")))
         return self
@@ -125,12 +127,6 @@ class KernelNormalizer(ProximityTransformer):
             )
         own = as_self_values(self_similarities, "self-similarities", block)
         return self._rescale(copy_of(block), own)
-
-
-def check_scale(scale: Any, *, optional: bool) -> None:
-    allowed = ("diagonal", "mean_diagonal", None) if optional else ("diagonal", "mean_diagonal")
-    if scale not in allowed:
-        raise InputError(f"scale must be one of {', '.join(map(repr, allowed))}, not {scale!r}.")
 
 
 def _require_positive(diagonal: np.ndarray, scale: Scale | None) -> None:

@@ -1,12 +1,11 @@
 """How far a similarity matrix is from positive semi-definite."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from kreinopt.errors import DataWarning
 from kreinopt.gram import Gram, looks_like_distances
 from kreinopt.kernels.transforms._stacks import as_square, named_matrices, naming, symmetrized
+from kreinopt.support import warn
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,7 @@ def spectrum_report(X: Any, *, symmetrize: bool = False) -> Any:
 
 def _report(gram: Gram, place: str) -> SpectrumReport:
     if looks_like_distances(gram.matrix):
-        message = f"{place or 'The matrix'} looks like distances. If so, apply DoubleCenterer first."
-        warnings.warn(message, DataWarning, stacklevel=3)
+        warn(f"{place or 'The matrix'} looks like distances. If so, apply DoubleCenterer first.")
     spectrum = gram.spectrum
     positive, negative, zero = map(int, spectrum.signature)
     values = spectrum.values.tolist() + [0.0] * zero

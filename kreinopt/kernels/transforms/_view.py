@@ -16,11 +16,17 @@ from sklearn.utils.validation import check_is_fitted
 from kreinopt.errors import InputError
 from kreinopt.kernels.transforms._base import KernelTransformer
 from kreinopt.kernels.transforms._centring import DoubleCenterer
-from kreinopt.kernels.transforms._multiview import count_samples
-from kreinopt.kernels.transforms._normalizing import KernelNormalizer, Scale, check_scale
+from kreinopt.kernels.transforms._normalizing import SCALES, KernelNormalizer, Scale
 from kreinopt.kernels.transforms._stacks import as_finite, as_positions, as_square, as_test_block, symmetrized
 from kreinopt.kernels.vectors import FINGERPRINT_SIMILARITIES, FingerprintKernel
-from kreinopt.validation import plain_column_names, require_aligned, require_known_columns, require_symmetric
+from kreinopt.validation import (
+    count,
+    plain_column_names,
+    require_aligned,
+    require_choice,
+    require_known_columns,
+    require_symmetric,
+)
 
 # A diagonal is read from square blocks of this size: few calls, and little wasted work.
 _DIAGONAL_BLOCK = 32
@@ -173,7 +179,7 @@ class View(KernelTransformer):
         return "similarities" if self.metric is None else "dissimilarities"
 
     def _check_params(self) -> None:
-        check_scale(self.scale, optional=True)
+        require_choice("scale", self.scale, *SCALES, None)
         if (self.kernel is None) == (self.metric is None):
             raise InputError("Give either a kernel (a similarity) or a metric (a dissimilarity).")
         measure = self._measure
@@ -226,9 +232,9 @@ class View(KernelTransformer):
         measure, params = self._measure, dict(self.params or {})
         if callable(measure):
             result = measure(A, B, **params)
-            if np.shape(result) != (count_samples(A), count_samples(B)):
+            if np.shape(result) != (count(A), count(B)):
                 raise InputError(
-                    f"The callable must return the ({count_samples(A)}, {count_samples(B)}) matrix of its "
+                    f"The callable must return the ({count(A)}, {count(B)}) matrix of its "
                     f"two sequences, but returned shape {np.shape(result)}."
                 )
             return as_finite(result, self._what)
@@ -247,7 +253,7 @@ class View(KernelTransformer):
     def _diagonal(self, X: Any) -> np.ndarray:
         if self.transformer_ is not None:
             return self.transformer_.self_similarity(X)
-        blocks = (X[start : start + _DIAGONAL_BLOCK] for start in range(0, count_samples(X), _DIAGONAL_BLOCK))
+        blocks = (X[start : start + _DIAGONAL_BLOCK] for start in range(0, count(X), _DIAGONAL_BLOCK))
         return np.concatenate([self._between(block, block).diagonal() for block in blocks])
 
 
