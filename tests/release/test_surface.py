@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.release import surface
+from tests.release import surface, usage
 
 RELEASES = sorted(Path(__file__).with_name("surfaces").glob("*.json"))
 
@@ -15,6 +15,17 @@ TOL = ["tol", "keyword_only", "1e-05"]
 @pytest.mark.parametrize("record", RELEASES, ids=lambda path: path.stem)
 def test_a_released_surface_is_only_added_to(record):
     assert list(surface.breaks(json.loads(record.read_text()), surface.current())) == []
+
+
+def test_released_keys_values_and_attributes_are_only_added_to():
+    records = [path.with_suffix(".txt").read_text(encoding="utf-8") for path in RELEASES]
+    released = {fact for record in records for fact in record.splitlines()}
+    assert released and sorted(released - usage.current()) == []
+
+
+def test_json_keys_are_held_with_their_place_and_type():
+    facts = set(usage.json_keys("", {"rows": [{"a": 1, "b": None}, {"a": 0.5}], "ok": True}))
+    assert facts == {".rows", ".rows[].a", ".rows[].a as number", ".rows[].b", ".ok", ".ok as bool"}
 
 
 @pytest.mark.parametrize(
