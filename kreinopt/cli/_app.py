@@ -63,6 +63,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         with brief_warnings():
             app(argv, prog_name="kreinopt")
-    except (KreinoptError, OSError, MemoryError) as error:
+    except (KreinoptError, OSError, MemoryError, NotImplementedError) as error:
         print(f"Error: {text_of(error).for_command_line() or 'out of memory'}", file=sys.stderr)
         sys.exit(1)

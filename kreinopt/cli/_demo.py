@@ -1,5 +1,7 @@
 """kreinopt demo and kreinopt solvers, the commands that take no input."""
 
+from kreinopt import solvers as backends
+from kreinopt import studies
 from kreinopt.cli._options import Json, Quiet
 from kreinopt.cli._output import number, print_json, print_table, working
 
@@ -21,9 +23,7 @@ def demo(as_json: Json = False, quiet: Quiet = False) -> None:
       kreinopt demo
     """
     with working(quiet) as progress:
-        from kreinopt.studies import run_demo
-
-        report = run_demo(progress)
+        report = studies.run_demo(progress)
     if as_json:
         print_json(report)
         return
@@ -70,9 +70,7 @@ def solvers(as_json: Json = False) -> None:
     Example:
       kreinopt solvers --json
     """
-    from kreinopt.solvers import available_solvers
-
-    rows = [[name, backend.version, backend.takes] for name, backend in available_solvers().items()]
+    rows = [[name, backend.version, backend.takes] for name, backend in backends.available_solvers().items()]
     if as_json:
         print_json({"solvers": [dict(zip(("name", "version", "takes"), row, strict=True)) for row in rows]})
     else:

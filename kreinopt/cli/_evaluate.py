@@ -7,40 +7,28 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from kreinopt.cli._options import (
-    CacheOptions,
-    FileOptions,
-    Inputs,
-    Json,
-    KernelOptions,
-    Labels,
-    MatrixOptions,
-    MethodOptions,
-    Quiet,
-)
-from kreinopt.cli._output import number, print_json, print_table, settings_text, working
+from kreinopt import model_selection, studies
+from kreinopt.cli import _arguments as arguments
+from kreinopt.cli import _options as options
+from kreinopt.cli._output import number, print_json, print_table, settings_text, summary, working
 from kreinopt.cli._targets import PICTURES, require_target, write_plot
 
 _SCORES = {"accuracy": "accuracy", "balanced_accuracy": "balanced", "auc": "AUC", "graded_score": "graded"}
 
 
 def evaluate(
-    inputs: Inputs,
+    source: options.DataOptions,
     *,
-    labels: Labels = None,
     folds: Annotated[
         int | None, Option(metavar="N", min=2, help="By default 5, or the data's own train and test parts.")
     ] = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the confusion matrices, to a .png, .pdf or .svg file.")
     ] = None,
-    as_json: Json = False,
-    quiet: Quiet = False,
-    methods: MethodOptions,
-    matrices: MatrixOptions,
-    kernels: KernelOptions,
-    caching: CacheOptions,
-    files: FileOptions,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+    methods: options.MethodOptions,
+    kernels: options.KernelOptions,
 ) -> None:
     """Score methods by stratified cross-validation.
 
@@ -54,37 +42,28 @@ def evaluate(
       kreinopt evaluate MUTAG/ --solver native --json
       kreinopt evaluate K.mat --formulation budgeted.py:Budgeted --set budget=20,80
     """
-    from kreinopt.cli._datasets import compared_by, prepared, summary
-    from kreinopt.cli._formulations import blaming_formulations
-    from kreinopt.cli._plans import load_plan
-    from kreinopt.model_selection import evaluate as evaluate_plan
-    from kreinopt.model_selection import outer_splits
-
-    require_target(plot, PICTURES, [*inputs, labels])
-    with working(quiet) as progress, blaming_formulations(methods.formulation):
-        dataset, plan = load_plan(inputs, labels, methods, matrices, kernels, files)
-        splits = outer_splits(dataset, folds, methods.seed)
-        dataset = prepared(dataset, plan.kernel, caching, progress)
-        evaluation = evaluate_plan(dataset, plan, splits, progress)
+    require_target(plot, PICTURES, [*source.inputs, source.labels])
+    with working(quiet) as progress:
+        dataset, given = arguments.training(source, methods, kernels)
+        evaluation = model_selection.evaluate(dataset, folds=folds, progress=progress, **given)
     if as_json:
         print_json(evaluation.report)
     else:
-        _print_report(summary(dataset), compared_by(dataset), evaluation.report)
+        _print_report(summary(dataset), evaluation.report)
     if plot:
-        from kreinopt.studies import plot_confusion
-
         panels = {
-            name: partial(plot_confusion, evaluation.true, y) for name, y in evaluation.predicted.items()
+            name: partial(studies.plot_confusion, evaluation.true, y)
+            for name, y in evaluation.predicted.items()
         }
         write_plot(plot, panels, side=4 + 0.2 * min(evaluation.report["n_classes"], 60))
 
 
-def _print_report(title: str, attributes: str, report: dict[str, Any]) -> None:
+def _print_report(title: str, report: dict[str, Any]) -> None:
     results, n_folds, n_train = report["results"], report["n_folds"], report["n_train"][0]
     own_split = f"its own split, {n_train:,} for training and {report['n_samples'] - n_train:,} for testing"
     print(f"{title}; {f'{n_folds}-fold cross-validation' if n_folds > 1 else own_split}")
-    if report["kind"] == "graphs":
-        print(f"Compared by: {attributes}")
+    if "compared_by" in report:
+        print(f"Compared by: {report['compared_by']}")
     print("Indefiniteness ι:", ", ".join(map(number, report["indefiniteness"])))
     if any(report["kernel_params"]):
         chosen, times = Counter(map(settings_text, report["kernel_params"])).most_common(1)[0]

@@ -7,16 +7,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from kreinopt.cli._options import (
-    CacheOptions,
-    FileOptions,
-    Inputs,
-    Json,
-    KernelOptions,
-    Labels,
-    MatrixOptions,
-    Quiet,
-)
+from kreinopt import model_selection, studies
+from kreinopt.cli import _arguments as arguments
+from kreinopt.cli import _options as options
+from kreinopt.cli._advice import advice
 from kreinopt.cli._output import print_json, working
 from kreinopt.cli._targets import PICTURES, require_target, write_plot
 
@@ -24,18 +18,14 @@ _CLASSES_SHOWN = 12
 
 
 def inspect(
-    inputs: Inputs,
+    source: options.DataOptions,
     *,
-    labels: Labels = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the spectrum, to a .png, .pdf or .svg file.")
     ] = None,
-    as_json: Json = False,
-    quiet: Quiet = False,
-    matrices: MatrixOptions,
-    kernels: KernelOptions,
-    caching: CacheOptions,
-    files: FileOptions,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+    kernels: options.KernelOptions,
 ) -> None:
     """Show shape, symmetry, spectrum and classes, with advice.
 
@@ -46,25 +36,20 @@ def inspect(
       kreinopt inspect similarities.csv --labels classes.csv --plot spectrum.png
       kreinopt inspect distances.npy --dissimilarity --json
     """
-    require_target(plot, PICTURES, [*inputs, labels])
-    from kreinopt.cli._datasets import one_kernel, prepared, read_options, require_applicable
-    from kreinopt.cli._findings import findings
-    from kreinopt.io import load_training
-
-    settings = one_kernel(matrices, kernels)
+    require_target(plot, PICTURES, [*source.inputs, source.labels])
     with working(quiet) as progress:
-        options = read_options(files, inputs, labels, settings.dissimilarity)
-        dataset = load_training(inputs, labels=labels, options=options)
-        require_applicable(settings, dataset)
-        report, spectra = findings(prepared(dataset, settings, caching, progress), settings, progress)
+        settings = arguments.kernel(kernels, source)
+        dataset = arguments.dataset(source)
+        report, spectra = model_selection.inspect(dataset, progress=progress, **settings)
+    report["advice"] = advice(report, source)
     if as_json:
         print_json(report)
     else:
         _print_report(report)
     if plot:
-        from kreinopt.studies import plot_spectrum
-
-        write_plot(plot, {name: partial(plot_spectrum, values) for name, values in spectra.items()}, side=4.5)
+        write_plot(
+            plot, {name: partial(studies.plot_spectrum, values) for name, values in spectra.items()}, side=4.5
+        )
 
 
 def _print_report(report: dict[str, Any]) -> None:
@@ -106,5 +91,5 @@ def _print_report(report: dict[str, Any]) -> None:
         )
         line("ι", f"{matrix['indefiniteness']:.3f} (indefiniteness: the negative share of the spectrum)")
     print("\nAdvice")
-    for advice in report["advice"]:
-        print(textwrap.fill(advice, 100, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False))
+    for text in report["advice"]:
+        print(textwrap.fill(text, 100, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False))

@@ -10,10 +10,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Inputs = Annotated[
-    list[Path],
-    Argument(metavar="INPUT...", help="One or more matrix files, a folder of graphs, or a folder of meshes."),
-]
 Labels = Annotated[
     Path | None,
     Option(metavar="FILE", help="The labels, matched by name where there are names; or a .cla file."),
@@ -37,7 +33,7 @@ class PathKernel(StrEnum):
     matching = "matching"
 
 
-@dataclass
+@dataclass(kw_only=True)
 class FileOptions:
     key: Annotated[
         str | None,
@@ -58,8 +54,15 @@ class FileOptions:
     ] = None
 
 
-@dataclass
-class MatrixOptions:
+@dataclass(kw_only=True)
+class DataOptions(FileOptions):
+    inputs: Annotated[
+        list[Path],
+        Argument(
+            metavar="INPUT...", help="One or more matrix files, a folder of graphs, or a folder of meshes."
+        ),
+    ]
+    labels: Labels = None
     dissimilarity: Annotated[
         bool, Option("--dissimilarity", help="The matrices hold distances: square and double-centre them.")
     ] = False
@@ -71,8 +74,19 @@ class MatrixOptions:
     ] = False
 
 
-@dataclass
-class KernelOptions:
+@dataclass(kw_only=True)
+class CacheOptions:
+    cache: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR", envvar="KREINOPT_CACHE", help="Where the graphs of meshes are kept between runs."
+        ),
+    ] = None
+    no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor write that cache.")] = False
+
+
+@dataclass(kw_only=True)
+class KernelOptions(CacheOptions):
     kernel: Annotated[PathKernel, Option(case_sensitive=False, help="For graphs: K_max or K_matching.")] = (
         PathKernel.max
     )
@@ -92,18 +106,7 @@ class KernelOptions:
     ] = ""
 
 
-@dataclass
-class CacheOptions:
-    cache: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR", envvar="KREINOPT_CACHE", help="Where the graphs of meshes are kept between runs."
-        ),
-    ] = None
-    no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor write that cache.")] = False
-
-
-@dataclass
+@dataclass(kw_only=True)
 class MethodOptions:
     method: Annotated[
         list[str] | None,

@@ -49,6 +49,12 @@ def settings_text(params: Mapping[str, Any]) -> str:
     )
 
 
+def summary(dataset: Any, n_samples: int | None = None) -> str:
+    what = f"{n_samples or len(dataset):,} {'samples' if dataset.is_pairwise else dataset.kind}"
+    views = f" in {len(dataset.views)} matrices" if dataset.kind == "stack" else ""
+    return what + views + ("" if dataset.labels is None else f", {dataset.summary()['n_classes']} classes")
+
+
 def note(text: str) -> None:
     print(text, file=sys.stderr)
 

@@ -2,11 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from kreinopt.cli._options import CacheOptions, FileOptions, Json, Quiet
+from kreinopt import io, model_selection
+from kreinopt.cli import _arguments as arguments
+from kreinopt.cli import _options as options
 from kreinopt.cli._output import note, print_json, working
 from kreinopt.cli._targets import require_target
 
@@ -28,10 +30,10 @@ def predict(
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="The true labels, or a class list: reports the accuracy.")
     ] = None,
-    as_json: Json = False,
-    quiet: Quiet = False,
-    caching: CacheOptions,
-    files: FileOptions,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+    caching: options.CacheOptions,
+    files: options.FileOptions,
 ) -> None:
     """Classify new samples with a stored model.
 
@@ -44,19 +46,19 @@ def predict(
       kreinopt predict shapes.model chair.off lamp.obj --json
     """
     require_target(output, (".csv", ".tsv", ".txt"), [model, *inputs, labels])
-    from kreinopt.cli._predictions import predictions
-    from kreinopt.io import write_rows, write_table
-
     with working(quiet) as progress:
-        report: dict[str, Any] = predictions(model, inputs, labels, files, caching, progress)
+        stored = io.load(model, max_bytes=max(files.max_bytes or 0, io.MAX_BYTES))
+        reading, cache = arguments.reading(files, inputs, labels), arguments.cache(caching)
+        dataset = model_selection.read_for(stored, inputs, labels, cache, progress, **reading)
+        report = model_selection.predictions(stored, dataset)
     header = ("sample", "label", "score")
     rows = ([row[key] for key in header] for row in report["predictions"])
     if output:
-        write_table(output, header, rows)
+        io.write_table(output, header, rows)
         note(f"Wrote {len(report['predictions']):,} predictions to {output}.")
     if as_json:
         print_json(report)
     elif not output:
-        write_rows(sys.stdout, header, rows)
+        io.write_rows(sys.stdout, header, rows)
     if labels and not as_json:
         note(f"Accuracy {report['accuracy']:.3f}, balanced accuracy {report['balanced_accuracy']:.3f}.")

@@ -17,7 +17,16 @@ _BLOCK = 2**20
 
 
 class FileError(InputError):
-    """An InputError whose message already names its file."""
+    """An InputError whose message already names its file. `cause` is the class of what went wrong."""
+
+    cause: type[Exception] = InputError
+
+
+class AmbiguityError(InputError):
+    """Several columns or variables may be what is wanted, and an option chooses."""
+
+    def __init__(self, choices: str, name: str) -> None:
+        super().__init__(choices + "; choose with " + option(name, "the option "))
 
 
 @contextmanager
@@ -29,7 +38,9 @@ def reading(source: object, *damage: type[Exception]) -> Iterator[None]:
     except FileError:
         raise
     except InputError as error:
-        raise FileError(f"{source}: " + text_of(error)) from None
+        named = FileError(f"{source}: " + text_of(error))
+        named.cause = type(error)
+        raise named from None
     except UnicodeDecodeError:
         raise FileError(f"{source}: it is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')") from None
     except failures as error:

@@ -1,38 +1,47 @@
-"""The INPUT paths of the command line as one dataset, for training or for prediction."""
+"""Files, folders or objects as one dataset, for training or for prediction."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from kreinopt.errors import InputError, text_of
 from kreinopt.io._files import check_shape, format_of, reading
+from kreinopt.io._formats import Format, format_for
 from kreinopt.io._matrices import load_matrix, wanted_columns
-from kreinopt.io._names import are_counters, match_names
+from kreinopt.io._names import are_counters, as_names, match_names
 from kreinopt.io._records import Dataset, Kind, Matrix, PathLike, ReadOptions, Wanted
-from kreinopt.io.graphs import is_tu_part, kind_of_file, load_collection
-from kreinopt.io.tables import CLASS_LIST_FORMATS, load_labels
+from kreinopt.io.graphs import attributes_of, is_tu_part
+from kreinopt.io.tables import CLASS_LIST_FORMATS, with_labels
+from kreinopt.validation import (
+    plain_column_names,
+    require_aligned,
+    require_finite,
+    training_array,
+    warn_of_label_order,
+)
 
 _DEFAULTS = ReadOptions()
 
 
-def _paths(inputs: PathLike | Sequence[PathLike]) -> tuple[list[Path], bool]:
-    """The paths, and whether they are matrix files."""
+def _paths(inputs: PathLike | Sequence[PathLike]) -> tuple[list[Path], Format | None]:
+    """The paths, and their format unless they are matrix files."""
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
     if not paths:
         raise InputError("no input was given")
     for path in paths:
         with reading(path):
             path.stat()
-    matrices = [path for path in paths if not path.is_dir() and not kind_of_file(path)]
+    matrices = [path for path in paths if not format_for(path)]
     for path in matrices:
         if format_of(path) in CLASS_LIST_FORMATS or is_tu_part(path):
             raise InputError(f"{path}: it is part of a set of graphs or meshes; give their folder")
     if 0 < len(matrices) < len(paths):
         raise InputError(f"{matrices[0]}: a matrix file cannot be mixed with folders, graphs or meshes")
-    return paths, bool(matrices)
+    return paths, format_for(paths[0])
 
 
 def _stacked(paths: list[Path], matrices: list[Matrix], square: bool, limit: int) -> Dataset:
@@ -75,14 +84,18 @@ def _square(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
     return matrix
 
 
-def load_training(
-    inputs: PathLike | Sequence[PathLike], *, labels: PathLike | None = None, options: ReadOptions = _DEFAULTS
+def read_dataset(
+    inputs: PathLike | Sequence[PathLike], *, labels: PathLike | None = None, **reading: Any
 ) -> Dataset:
-    """Square matrices (several make a stack), graphs or meshes. A labels file overrides labels among them."""
-    paths, are_matrices = _paths(inputs)
+    """Read what `kreinopt evaluate` takes: square matrices (several make a stack), graphs or meshes.
+
+    A file of `labels` overrides labels among them. The other arguments are those of `read_matrix`, and
+    `dissimilarity`, which says that a diagonal that a file leaves out is zero.
+    """
+    options, (paths, found) = ReadOptions(**reading), _paths(inputs)
     labels_path = None if labels is None else Path(labels)
-    if not are_matrices:
-        return load_collection(paths, labels_path, options, training=True)
+    if found:
+        return found.read(paths, labels_path, options, training=True)
     matrices: list[Matrix] = []
     for path in paths:
         try:
@@ -91,13 +104,28 @@ def load_training(
             if labels or not matrices or any(matrix.labels is not None for matrix in matrices):
                 raise
             raise InputError(text_of(error) + ". If it holds the labels, put --labels before it.") from None
-    if labels_path is None:
-        return _stacked(paths, matrices, True, options.max_bytes)
-    dataset = _stacked(paths, [replace(matrix, labels=None) for matrix in matrices], True, options.max_bytes)
-    names, values = load_labels(
-        labels_path, dataset.names, len(dataset), options.labels_key, options.max_bytes
-    )
-    return replace(dataset, names=names, labels=values)
+    matrices = [replace(matrix, labels=None) for matrix in matrices] if labels else matrices
+    return with_labels(_stacked(paths, matrices, True, options.max_bytes), labels_path, options)
+
+
+def as_dataset(X: Any, y: Any = None) -> Dataset:
+    """A matrix, a stack, networkx graphs or a dataset, with these labels if any are given."""
+    if isinstance(X, Dataset):
+        dataset = X
+    elif isinstance(X, list | tuple) and X and all(hasattr(graph, "adjacency") for graph in X):
+        dataset = Dataset("graphs", list(X), attributes=attributes_of(X))
+    else:
+        require_aligned(X)
+        warn_of_label_order(X, y)
+        values = training_array(X, "X", stack=True)
+        require_finite(values, "X")
+        names, labels = (X.row_names, X.labels) if isinstance(X, Matrix) else (plain_column_names(X), None)
+        views = tuple(f"X[:, :, {m}]" for m in range(values.shape[2])) if values.ndim == 3 else ("X",)
+        kind: Kind = "stack" if values.ndim == 3 else "matrix"
+        dataset = Dataset(kind, values, as_names(names) if names else None, labels, views=views)
+    if y is not None and np.shape(y) != (len(dataset),):
+        raise InputError(f"y has the shape {np.shape(y)}, and there are {len(dataset)} samples.")
+    return dataset if y is None else replace(dataset, labels=np.asarray(y))
 
 
 def load_prediction(
@@ -112,27 +140,22 @@ def load_prediction(
 
     Test matrices need `columns`: the training samples' names, or their number if they had none.
     """
-    paths, are_matrices = _paths(inputs)
-    mismatch = (
-        f"{paths[0]}: the model was fitted on {'a ' * (kind in ('matrix', 'stack'))}{kind}, but this is"
-    )
-    if are_matrices != (kind in ("matrix", "stack")):
-        raise InputError(f"{mismatch} {'no file or folder of them' if are_matrices else 'no matrix file'}")
-    if are_matrices:
-        if columns is None:
-            raise TypeError("test matrices need the training samples' names or number")
-        wanted = replace(wanted_columns(columns), labels=False)
-        matrices = [replace(load_matrix(path, options, wanted), labels=None) for path in paths]
-        dataset = _stacked(paths, matrices, False, options.max_bytes)
-        if labels:
-            dataset = replace(
-                dataset,
-                labels=load_labels(
-                    labels, dataset.names, len(dataset), options.labels_key, options.max_bytes
-                )[1],
-            )
-    else:
-        dataset = load_collection(paths, labels, options, training=False)
-    if not are_matrices and dataset.kind != kind:
-        raise InputError(f"{mismatch} {dataset.kind}")
-    return dataset if labels else replace(dataset, labels=None)
+    paths, found = _paths(inputs)
+    pairwise = kind in ("matrix", "stack")
+    if pairwise == bool(found):
+        instead = "no matrix file" if found else "no file or folder of them"
+        raise InputError(
+            f"{paths[0]}: the model was fitted on {'a ' * pairwise}{kind}, but this is {instead}"
+        )
+    if found:
+        dataset = found.read(paths, labels, options, training=False)
+        if dataset.kind != kind:
+            raise InputError(f"{paths[0]}: the model was fitted on {kind}, but this is {dataset.kind}")
+        return dataset if labels else replace(dataset, labels=None)
+    wanted = replace(wanted_columns(columns), labels=False)
+    matrices = [replace(load_matrix(path, options, wanted), labels=None) for path in paths]
+    return with_labels(_stacked(paths, matrices, False, options.max_bytes), labels, options)
+
+
+def load_training(inputs: Sequence[PathLike], *, labels: PathLike | None, options: ReadOptions) -> Dataset:
+    return read_dataset(inputs, labels=labels, **vars(options))

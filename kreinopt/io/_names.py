@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import InputError
 from kreinopt.io._records import Names
+from kreinopt.support import warn
 
 _LABEL_WORD = re.compile(
     r"y|(.*[\W_])?(labels?|class(es)?|targets?|category|group|species)([\W_]?(name|id))?", re.IGNORECASE
@@ -56,8 +56,7 @@ def as_labels(values: Sequence[str] | np.ndarray) -> np.ndarray:
             raise InputError(f"sample {np.flatnonzero(labels == '')[0] + 1} has no label")
         spellings = Counter(_folded(label) for label in distinct if len(label) > 1)
         if alike := sorted(label for label in distinct if spellings[_folded(label)] > 1):
-            message = f"these classes differ only in letter case or Unicode form: {listing(alike)}"
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warn(f"these classes differ only in letter case or Unicode form: {listing(alike)}")
         if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in distinct):
             return labels.astype(np.int64)
         # numpy.savetxt and MATLAB's `save -ascii` print whole numbers in this way.
@@ -122,18 +121,13 @@ def match_names(names: Names | None, wanted: Names | None, what: str, whose: str
         return slice(None) if (np.diff(order) == 1).all() else order
     own, theirs = _counting_order(names), _counting_order(wanted)
     if own and theirs and own != theirs and len(own) == len(theirs) and set(names).isdisjoint(wanted):
-        message = (
-            f"{what} ({listing(names, 2)}) are matched to {whose} ({listing(wanted, 2)}) by their numbers"
-        )
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warn(f"{what} ({listing(names, 2)}) are matched to {whose} ({listing(wanted, 2)}) by their numbers")
         return np.array(own)[np.argsort(theirs)]
     if len(names) == len(wanted) and (only_numbered(names, wanted) or only_numbered(wanted, names)):
         if not (are_counters(names) and are_counters(wanted)):
-            warnings.warn(
+            warn(
                 f"{what} ({listing(names, 2)}) are matched to {whose} ({listing(wanted, 2)}) by position, "
-                "because one side is only numbered",
-                DataWarning,
-                stacklevel=2,
+                "because one side is only numbered"
             )
         return slice(None)
     present, expected = set(names), set(wanted)

@@ -1,16 +1,17 @@
 """What the readers take and return."""
 
 import os
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field, replace
+from numbers import Real
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, either
 
 PathLike = str | os.PathLike[str]
 Names = tuple[str, ...]
-Kind = Literal["matrix", "stack", "graphs", "meshes"]
+Kind = str  # "matrix", "stack", or what the samples are, such as "graphs"
 
 MAX_BYTES = 2**31
 
@@ -31,6 +32,15 @@ class ReadOptions:
     max_bytes: int = MAX_BYTES
 
     def __post_init__(self) -> None:
+        kinds = {
+            "header": bool | np.bool_,
+            "row_names": bool | np.bool_,
+            "dissimilarity": bool,
+            "max_bytes": Real,
+        }
+        for name, value in asdict(self).items():
+            if not isinstance(value, kinds.get(name, str | Real if name == "diagonal" else str) | None):
+                raise InputError(f"{name} cannot be {value!r}.")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise InputError(f"delimiter must be one character and no quote, not {self.delimiter!r}")
         if self.decimal not in (None, ".", ","):
@@ -72,6 +82,10 @@ class GraphAttributes:
     edge_labels: Names = ()
     edge_attrs: Names = ()
 
+    def __str__(self) -> str:
+        named = [f"{kind} {', '.join(names)}" for kind, names in asdict(self).items() if names]
+        return "; ".join(named) or "structure alone"
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -88,3 +102,41 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.data)
+
+    @property
+    def is_pairwise(self) -> bool:
+        return self.kind in ("matrix", "stack")
+
+    @property
+    def y(self) -> np.ndarray:
+        """The labels, which must be there."""
+        if self.labels is None:
+            folders = {
+                "meshes": ", a subfolder for each class, or a .cla file",
+                "graphs": ", or a subfolder for each class",
+            }
+            how = either("as y or labels=FILE", "with --labels FILE") + folders.get(self.kind, "")
+            raise InputError("The input holds no labels. Give them " + how + ".")
+        return self.labels
+
+    @property
+    def training_rows(self) -> np.ndarray:
+        """All but those that the dataset itself sets aside for testing."""
+        return np.arange(len(self)) if self.split is None else np.flatnonzero(self.split != "test")
+
+    def samples(self, rows: np.ndarray, against: np.ndarray) -> Any:
+        """Some objects, or a matrix's block."""
+        return self.data[np.ix_(rows, against)] if self.is_pairwise else [self.data[row] for row in rows]
+
+    def take(self, rows: np.ndarray) -> Self:
+        """These samples alone."""
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        names = self.names and tuple(self.names[row] for row in rows)
+        labels = None if self.labels is None else self.labels[rows]
+        return replace(self, data=self.samples(rows, rows), names=names, labels=labels, split=None)
+
+    def summary(self) -> dict[str, Any]:
+        classes = {} if self.labels is None else {"n_classes": len(np.unique(self.labels))}
+        compared = {"compared_by": str(self.attributes)} if self.kind == "graphs" else {}
+        return {"kind": self.kind, "n_samples": len(self), **classes, **compared}

@@ -1,14 +1,14 @@
 """Square matrices from condensed vectors and triangles, and symmetry that rounding has spoilt."""
 
-import warnings
 from math import isqrt
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError, option
+from kreinopt.errors import InputError, option
 from kreinopt.gram import looks_like_distances
 from kreinopt.io._files import check_shape
 from kreinopt.io._records import ReadOptions
+from kreinopt.support import warn
 
 # Single precision explains this much asymmetry, and a file need not say that it was computed so.
 _NOISE = 1e-5
@@ -43,13 +43,11 @@ def _with_diagonal(values: np.ndarray, options: ReadOptions) -> np.ndarray:
     """Fill a diagonal that the file leaves out. What then looks like distances is warned of where it is used."""
     np.fill_diagonal(values, options.diagonal or 0.0)
     if options.diagonal is None and options.dissimilarity is False and not looks_like_distances(values):
-        warnings.warn(
+        warn(
             "the matrix has no diagonal, so it is filled with 0; set "
             + option("diagonal", "the option ")
             + " to a sample's "
-            "similarity with itself",
-            DataWarning,
-            stacklevel=2,
+            "similarity with itself"
         )
     return values
 
@@ -118,8 +116,7 @@ def symmetric_if_meant(values: np.ndarray, source: object) -> np.ndarray:
         return values
     for lower in (values, values.T):
         if len(values) > 2 and not np.triu(lower, 1).any():
-            message = f"{source}: one triangle is all zero, so it was filled from the other"
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warn(f"{source}: one triangle is all zero, so it was filled from the other")
             return _mirrored(lower)
     sizes = np.abs(values)
     largest = sizes.max()

@@ -3,7 +3,6 @@
 import csv
 import io
 import sys
-import warnings
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
@@ -11,12 +10,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import InputError
 from kreinopt.io._names import as_labels, as_names, check_distinct
 from kreinopt.io._records import Matrix, PathLike
 from kreinopt.io.arrays import dense
 from kreinopt.io.tables import FORMULA, is_number
-from kreinopt.support import atomic_write
+from kreinopt.support import atomic_write, warn
 
 MATRIX_FORMATS = (".csv", ".tsv", ".npy", ".npz", ".mat")
 
@@ -99,8 +98,7 @@ def write_matrix(
     beside = {"names": matrix.row_names, "column_names": matrix.column_names, "labels": matrix.labels}
     arrays: dict[str, Any] = {key: np.asarray(value) for key, value in beside.items() if value is not None}
     if suffix == ".npy" and arrays:
-        message = f"{path}: a .npy file holds no names or labels; .npz, .mat and .csv keep them"
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warn(f"{path}: a .npy file holds no names or labels; .npz, .mat and .csv keep them")
     with atomic_write(path) as file:
         if suffix == ".npy":
             np.save(file, matrix.values)

@@ -1,36 +1,20 @@
-"""Named methods and kernels with their grids, and nested evaluation."""
+"""Named methods and kernels with their grids, tuning, and nested evaluation: what the command line runs."""
 
 from typing import TYPE_CHECKING
 
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
-    from kreinopt.model_selection._evaluation import (
-        DEFAULT_FOLDS,
-        describe,
-        evaluate,
-        mean_recall,
-        outer_splits,
-        scores_of,
-    )
-    from kreinopt.model_selection._graded import graded_score, graded_scorer
-    from kreinopt.model_selection._kernels import (
-        DEGREE,
-        KernelSettings,
-        Progress,
-        needs_degrees,
-        plain_kernel,
-        with_degrees,
-        with_reeb_graphs,
-    )
-    from kreinopt.model_selection._methods import Method, Tuning, method_named, method_of
-    from kreinopt.model_selection._selection import (
-        Plan,
-        asymmetry,
-        centerer,
-        fit_method,
-        require_labels,
-        training_rows,
-    )
+    from kreinopt.model_selection._evaluation import Evaluation, evaluate
+    from kreinopt.model_selection._folds import DEFAULT_FOLDS, outer_splits
+    from kreinopt.model_selection._inspection import inspect, similarities
+    from kreinopt.model_selection._methods import METHODS, Axis, Method, method_of
+    from kreinopt.model_selection._plan import Plan, planned
+    from kreinopt.model_selection._prediction import predictions, read_for
+    from kreinopt.model_selection._scores import graded_score, graded_scorer
+    from kreinopt.model_selection._training import Training, Tuned, tune
+    from kreinopt.model_selection.recipes import Progress
+
+__all__ = ["Axis", "Evaluation", "Method", "Tuned", "evaluate", "inspect", "similarities", "tune"]
 
 __getattr__, __dir__ = lazy_exports(__name__)

@@ -1,172 +1,135 @@
 """Scores of tuned methods on samples that took no part in fitting them."""
 
 import time
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import recall_score, roc_auc_score
-from sklearn.model_selection import StratifiedKFold
 
-from kreinopt.errors import InputError
-from kreinopt.estimators import labels_of
-from kreinopt.io import Dataset, listing
-from kreinopt.kernels import naming
-from kreinopt.model_selection._graded import graded_score
-from kreinopt.model_selection._kernels import Progress
-from kreinopt.model_selection._methods import Splits, Tuned
-from kreinopt.model_selection._selection import (
-    Plan,
-    check_input,
-    require_classes,
-    require_labels,
-    training_matrix,
-    training_rows,
-)
+from kreinopt.errors import about
+from kreinopt.gram import Gram
+from kreinopt.kernels import matrices, symmetrized
+from kreinopt.model_selection._folds import outer_splits
+from kreinopt.model_selection._plan import Plan, planned
+from kreinopt.model_selection._scores import scores_of
+from kreinopt.model_selection._training import Training
+from kreinopt.model_selection.recipes import Progress, silently
 
-DEFAULT_FOLDS = 5
+_SAMPLES_FOR_SPECTRUM = 2000
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`report` is plain data, ready for JSON. Each method's `predicted` labels run along `true`."""
+    """`report` is what `kreinopt evaluate --json` prints. Each method's `predicted` runs along `true`."""
 
     report: dict[str, Any]
     true: np.ndarray
     predicted: dict[str, np.ndarray]
 
 
-@dataclass
-class _Record:
-    """One method's outcomes, fold by fold."""
+class _Outcome(NamedTuple):
+    """Of one method on one fold."""
 
-    scores: list[dict[str, float]] = field(default_factory=list)
-    models: list[dict[str, Any]] = field(default_factory=list)
-    predicted: list[np.ndarray] = field(default_factory=list)
-    seconds: float = 0.0
-
-
-def mean_recall(true: np.ndarray, predicted: np.ndarray) -> float:
-    """Balanced accuracy. Unlike scikit-learn's, it takes a prediction of an absent class without a warning."""
-    return float(recall_score(true, predicted, labels=np.unique(true), average="macro"))
+    scores: dict[str, float]
+    model: dict[str, Any]
+    predicted: np.ndarray
+    seconds: float
 
 
-def scores_of(
-    true: np.ndarray, predicted: np.ndarray, parents: dict[str, str], values: np.ndarray | None = None
-) -> dict[str, float]:
-    """`values` are decision values. They give an AUC if they are a vector and both classes are present."""
-    present = np.unique(true)
-    scores = {
-        "accuracy": float(np.mean(true == predicted)),
-        "balanced_accuracy": mean_recall(true, predicted),
-    }
-    if values is not None and values.ndim == 1 and len(present) == 2:
-        scores["auc"] = float(roc_auc_score(true == present[1], values))
-    if parents:
-        scores["graded_score"] = graded_score(true, predicted, parents=parents)
-    return scores
+class _Fold(NamedTuple):
+    outcomes: list[_Outcome]
+    baseline: dict[str, float]
+    kernel_params: dict[str, Any]
+    kernel_seconds: float
+    indefiniteness: list[float]
 
 
-def describe(tuned: Tuned) -> dict[str, Any]:
-    """What is worth telling of a fitted model. A baseline may have no support and no solver."""
-    solutions = getattr(tuned.model, "solutions_", [])
-    return {
-        "params": tuned.params,
-        "support": len(tuned.model.support_) if hasattr(tuned.model, "support_") else None,
-        "solvers": sorted({solution.solver for solution in solutions}),
-        "certified": all(solution.status == "optimal" for solution in solutions),
-    }
+def evaluate(
+    X: Any, y: Any = None, *, folds: Any = None, progress: Progress = silently, **options: Any
+) -> Evaluation:
+    """Score methods by nested cross-validation. All of them meet the same folds and matrices.
 
+    Parameters
+    ----------
+    X, y : a dataset from `kreinopt.io.read_dataset`; or a matrix, a stack or networkx graphs, and their labels.
+    folds : their number, or a list of (train, test) rows. By default the dataset's own split, or else 5.
+    progress : called as `progress(stage, done, total)`.
+    method : a name, a formulation, a scikit-learn estimator of a precomputed kernel or a `Method`; or a list.
+    params : values to fix or search, as `--set` gives them: `{"C": [1, 10]}`.
+    data : the per-sample arrays that formulations name.
 
-def outer_splits(dataset: Dataset, folds: int | None, seed: int) -> Splits:
-    """The dataset's own split if it has one and no folds are asked for, and otherwise stratified folds."""
-    y, train = require_labels(dataset), training_rows(dataset)
-    require_classes(y)
-    if folds is None and len(train) < len(y):
-        test = np.setdiff1d(np.arange(len(y)), train)
-        if (unseen := np.setdiff1d(y[test], y[train])).size:
-            raise InputError(
-                f"The test part has classes that the training part lacks: {listing(unseen)}. "
-                "With --folds, all samples are cross-validated instead."
-            )
-        return [(train, test)]
-    folds = folds or DEFAULT_FOLDS
-    classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    if (fewest := counts.min()) < folds:
-        remedy = f"Use --folds {fewest}, or leave" if fewest > 1 else "Check the labels' spelling, or leave"
-        rare = classes[counts == fewest]
-        have = f"classes {listing(rare)} each have" if len(rare) > 1 else f"class {listing(rare)} has"
-        raise InputError(
-            f"Too few samples for {folds} folds: the {have} {fewest}. {remedy} those samples out."
-        )
-    return list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(codes, codes))
-
-
-def evaluate(dataset: Dataset, plan: Plan, splits: Splits, progress: Progress) -> Evaluation:
-    """Tune, fit and score each method on each split. All methods meet the same matrices."""
-    check_input(dataset, plan)
-    y = require_labels(dataset)
-    records = {method.name: _Record() for method in plan.methods}
-    iotas: list[float] = []
-    majority, kernels, kernel_seconds = [], [], 0.0
-    total = len(splits) * (1 + len(records))
-    for fold, (train, test) in enumerate(splits):
-        stage = f"Fold {fold + 1} of {len(splits)}" if len(splits) > 1 else "Training part"
-        done = fold * (1 + len(records))
-        advance = partial(progress, f"{stage}: similarities", done, total)
-        advance()
-        start = time.perf_counter()
-        with naming(stage):
-            training = training_matrix(dataset, train, plan, advance)
-            block = training.block(test)
-        kernel_seconds += time.perf_counter() - start
-        kernels.append(training.params)
-        iotas = iotas or training.indefiniteness()
-        classes, counts = np.unique(y[train], return_counts=True)
-        majority.append(scores_of(y[test], np.full(len(test), classes[counts.argmax()]), dataset.parents))
-        for step, method in enumerate(plan.methods, done + 1):
-            progress(f"{stage}: {method.name}", step, total)
-            record, start = records[method.name], time.perf_counter()
-            tuned = training.tuned(method, plan)
-            values = tuned.model.decision_function(block)
-            record.seconds += time.perf_counter() - start
-            record.predicted.append(labels_of(values, classes))
-            record.scores.append(scores_of(y[test], record.predicted[-1], dataset.parents, values))
-            record.models.append(describe(tuned))
-
-    baseline = _means(majority)
+    Every other flag of `kreinopt evaluate` about methods and kernels is an argument of the same name.
+    """
+    plan = planned(X, y, **options)
+    splits = outer_splits(plan.dataset, folds, plan.seed)
+    plan = plan.prepared(progress)
+    done = [_fold(plan, *split, k, len(splits), progress) for k, split in enumerate(splits)]
+    dataset, baseline, iotas = plan.dataset, _means([fold.baseline for fold in done]), done[0].indefiniteness
+    by_method = {method.name: [fold.outcomes[k] for fold in done] for k, method in enumerate(plan.methods)}
     shared = {"majority_baseline": baseline["accuracy"], "indefiniteness": float(np.mean(iotas))}
     report = {
-        "results": [{"method": name, **_summary(record), **shared} for name, record in records.items()],
+        "results": [{"method": name, **_summary(outcomes), **shared} for name, outcomes in by_method.items()],
         "majority": baseline,
-        "kind": dataset.kind,
-        "n_samples": len(y),
-        "n_classes": len(np.unique(y)),
+        **dataset.summary(),
         "n_folds": len(splits),
         "n_train": [len(train) for train, _ in splits],
         "indefiniteness": iotas,
-        "kernel_params": kernels,
-        "kernel_seconds": kernel_seconds,
+        "kernel_params": [fold.kernel_params for fold in done],
+        "kernel_seconds": sum(fold.kernel_seconds for fold in done),
     }
-    predicted = {name: np.concatenate(record.predicted) for name, record in records.items()}
-    return Evaluation(report, np.concatenate([y[test] for _, test in splits]), predicted)
+    predicted = {
+        name: np.concatenate([o.predicted for o in outcomes]) for name, outcomes in by_method.items()
+    }
+    return Evaluation(report, np.concatenate([dataset.y[test] for _, test in splits]), predicted)
+
+
+def _fold(
+    plan: Plan, train: np.ndarray, test: np.ndarray, number: int, n_folds: int, progress: Progress
+) -> _Fold:
+    y, parents, steps = plan.dataset.y, plan.dataset.parents, 1 + len(plan.methods)
+    stage = f"Fold {number + 1} of {n_folds}" if n_folds > 1 else "Training part"
+    progress(f"{stage}: similarities", number * steps, n_folds * steps)
+    start = time.perf_counter()
+    with about(stage):
+        training = Training(plan, train)
+        block = training.block(test)
+    kernel_seconds, outcomes = time.perf_counter() - start, []
+    for step, method in enumerate(plan.methods, number * steps + 1):
+        progress(f"{stage}: {method.name}", step, n_folds * steps)
+        start = time.perf_counter()
+        found = training.tuned(method)
+        predicted, seconds = found.model.predict(block), time.perf_counter() - start
+        values = found.model.decision_function(block) if hasattr(found.model, "decision_function") else None
+        outcomes.append(
+            _Outcome(scores_of(y[test], predicted, parents, values), found.summary(), predicted, seconds)
+        )
+    classes, counts = np.unique(y[train], return_counts=True)
+    baseline = scores_of(y[test], np.full(len(test), classes[counts.argmax()]), parents)
+    return _Fold(
+        outcomes, baseline, training.params, kernel_seconds, [] if number else _iotas(training.matrix)
+    )
+
+
+def _iotas(K: np.ndarray) -> list[float]:
+    """ι of each matrix's symmetric part; of a large one, from every second or third sample."""
+    step = -(-len(K) // _SAMPLES_FOR_SPECTRUM)
+    return [Gram(part).spectrum.indefiniteness for part in matrices(symmetrized(K[::step, ::step]))]
 
 
 def _means(folds: list[dict[str, float]]) -> dict[str, float]:
     return {name: float(np.mean([fold[name] for fold in folds])) for name in folds[0]}
 
 
-def _summary(record: _Record) -> dict[str, Any]:
-    accuracies = [fold["accuracy"] for fold in record.scores]
-    supports = [model["support"] for model in record.models]
+def _summary(outcomes: list[_Outcome]) -> dict[str, Any]:
+    accuracies, models = [o.scores["accuracy"] for o in outcomes], [o.model for o in outcomes]
+    supports = [model["support"] for model in models]
     return {
-        **_means(record.scores),
+        **_means([o.scores for o in outcomes]),
         "accuracy_std": float(np.std(accuracies)),
         "fold_accuracies": accuracies,
         "support_size": None if None in supports else float(np.mean(supports)),
-        "solver": ", ".join(sorted({name for model in record.models for name in model["solvers"]})) or None,
-        "certified": all(model["certified"] for model in record.models),
-        "seconds": record.seconds,
-        "params": [model["params"] for model in record.models],
+        "solver": ", ".join(sorted({name for model in models for name in model["solvers"]})) or None,
+        "certified": all(model["certified"] for model in models),
+        "seconds": sum(o.seconds for o in outcomes),
+        "params": [model["params"] for model in models],
     }

@@ -117,3 +117,17 @@ def test_kernel_writes_the_values_of_the_definition(run, graph_folder):
     ring, edge = (matrix.row_names.index(name) for name in ("ring4", "edge"))
     assert matrix.values[ring, edge] == pytest.approx((1 + 12 / 20) / 2)
     assert matrix.labels[[ring, edge]].tolist() == ["ring", "star"]
+
+
+def test_python_gives_the_same_report_and_uses_the_model_on_plain_graphs(run, graph_folder):
+    from kreinopt.io import read_dataset
+    from kreinopt.model_selection import evaluate, tune
+
+    dataset = read_dataset("graphs")
+    (printed,) = run("evaluate graphs --folds 2 --seed 3 --max-length 1 --json").json["results"]
+    (own,) = evaluate(dataset.data, dataset.labels, folds=2, seed=3, max_length=1).report["results"]
+    assert own | {"seconds": 0} == printed | {"seconds": 0}
+    run("fit graphs --max-length 1 -o m")
+    scores = [row["scores"][1] for row in run("predict m graphs --json").json["predictions"]]
+    assert load("m").decision_function(dataset.data) == pytest.approx(scores)
+    assert tune(dataset, max_length=1).model.decision_function(dataset.data) == pytest.approx(scores)

@@ -28,13 +28,13 @@ NAMES = [f"s{k}" for k in range(48)]
         ("evaluate tiny.npy --labels y.npy", "e-200, which is outside"),
         ("evaluate a.cxl", "give their folder"),
         ("evaluate DS_A.txt", "give their folder"),
-        ("inspect K.npy --max-length 1,2", "one length"),
+        ("inspect graphs --max-length 1,2", "one length"),
         ("fit K.npy --labels y.npy -o link.npy", "one of the inputs"),
         ("fit K.npy --labels y.npy --formulation mine.py:Mine -o mine.py", "one of the inputs"),
         ("fit K.npy --labels y.npy --data group=a.cxl -o a.cxl", "one of the inputs"),
     ],
 )
-def test_a_slip_is_named(run, points, line, cause):
+def test_a_slip_is_named(run, points, graph_folder, line, cause):
     for name in "a.cxl", "mine.py", "DS_A.txt", "DS_graph_indicator.txt":
         Path(name).write_text("1\n")
     np.save("tiny.npy", 2e-200 * np.load("K.npy"))

@@ -6,7 +6,7 @@ import pytest
 
 from kreinopt.errors import DataWarning, InputError
 from kreinopt.io import read_graphs
-from kreinopt.io._inputs import load_prediction, load_training
+from kreinopt.io._inputs import load_prediction, read_dataset
 from kreinopt.io._records import GraphAttributes
 from kreinopt.io.graphs._cla import read_cla
 
@@ -135,7 +135,7 @@ def test_mesh_folders(save, tmp_path, pattern):
         save("", pattern.format(c=label, s=split, n=name))
     for junk in ("README.txt", "cat/._a.off", "__MACOSX/cat/a.off"):
         save("", junk)
-    dataset = load_training(tmp_path)
+    dataset = read_dataset(tmp_path)
     order = np.argsort(dataset.names)
     assert [dataset.data[k].name for k in order] == list(truth)
     assert dataset.labels[order].tolist() == ["cat", "cat", "dog", "dog"]
@@ -148,11 +148,11 @@ def test_mesh_folders(save, tmp_path, pattern):
 
 def test_mesh_names_that_repeat_and_meshes_without_a_class(save, tmp_path):
     save("", "cat/1.off"), save("", "dog/1.off")
-    dataset = load_training([tmp_path / "cat", tmp_path / "dog"])
+    dataset = read_dataset([tmp_path / "cat", tmp_path / "dog"])
     assert (dataset.names, dataset.labels.tolist()) == (("cat/1", "dog/1"), ["cat", "dog"])
     save("", "stray.off")
     with pytest.raises(InputError, match=r"these do not: 'stray\.off'"):
-        load_training(tmp_path)
+        read_dataset(tmp_path)
     assert load_prediction(tmp_path, kind="meshes").names == ("cat/1", "dog/1", "stray")
 
 
@@ -160,14 +160,14 @@ def test_cla_files(save, tmp_path):
     for number in (2, 7, 10):
         save("", f"db/0/m{number}/m{number}.off")
     save(CLA.replace("\n", "\r\n"), "train.cla")
-    dataset = load_training(tmp_path)
+    dataset = read_dataset(tmp_path)
     assert (dataset.names, dataset.labels.tolist()) == (("m2", "m7", "m10"), ["cat", "dog", "cat"])
     assert (dataset.parents, dataset.split) == ({"cat": "animal", "dog": "animal"}, None)
     save("PSB 1\n1 1\ncat 0 1\n11\n", "test.cla")
     with pytest.raises(InputError, match=r"test\.cla: there is no file for '11'"):
-        load_training(tmp_path)
+        read_dataset(tmp_path)
     save("", "db/m11.off")
-    assert dict(zip((both := load_training(tmp_path)).names, both.split, strict=True))["m11"] == "test"
+    assert dict(zip((both := read_dataset(tmp_path)).names, both.split, strict=True))["m11"] == "test"
 
 
 @pytest.mark.parametrize(
@@ -181,19 +181,19 @@ def test_cla_files(save, tmp_path):
 )
 def test_cla_faults_are_named(save, text, message):
     with pytest.raises(InputError, match=message):
-        load_training(save("", "m2.off").parent, labels=save(text, "c.cla"))
+        read_dataset(save("", "m2.off").parent, labels=save(text, "c.cla"))
 
 
 def test_public_collections(data_dir):
     sizes = {"MUTAG": (188, 3371, 3721), "BZR": (405, 14479, 15535), "Letter-med": (2250, 10518, 7213)}
     for name, expected in sizes.items():
-        graphs = load_training(data_dir / "tu" / name).data
+        graphs = read_dataset(data_dir / "tu" / name).data
         assert (
             len(graphs),
             sum(map(len, graphs)),
             sum(graph.number_of_edges() for graph in graphs),
         ) == expected
-    shapes = load_training(data_dir / "shrec11")
+    shapes = read_dataset(data_dir / "shrec11")
     assert (len(shapes), len(set(shapes.labels)), (shapes.split == "test").sum()) == (600, 30, 120)
     models, parents = read_cla(data_dir / "meshes" / "psb-train.cla", 2**20)
     assert (len(models), parents["winged_vehicle"]) == (907, "aircraft")

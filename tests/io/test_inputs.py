@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 from kreinopt.errors import InputError
-from kreinopt.io._inputs import load_prediction, load_training
-from kreinopt.io._records import ReadOptions
+from kreinopt.io._inputs import load_prediction, read_dataset
 
 NAMES = ["a", "b", "c", "d"]
 FRAME = pd.DataFrame(np.add.outer([0.5, 1, 2, 4], [0.5, 1, 2, 4]) + 0.25, NAMES, NAMES)
@@ -20,7 +19,7 @@ def test_files_are_aligned_into_a_stack(save, tmp_path):
         save(FRAME.to_csv()),
         save((2 * FRAME).iloc[[2, 0, 3, 1], ::-1].to_csv(), "L.csv"),
     ]
-    dataset = load_training(paths, labels=save("d,2\nc,2\nb,1\na,1\n", "y.csv"))
+    dataset = read_dataset(paths, labels=save("d,2\nc,2\nb,1\na,1\n", "y.csv"))
     np.testing.assert_array_equal(dataset.data, np.dstack([3 * FRAME, FRAME, 2 * FRAME]))
     assert (dataset.kind, dataset.names, dataset.labels.tolist()) == ("stack", tuple(NAMES), [1, 1, 2, 2])
 
@@ -34,11 +33,11 @@ def test_files_that_disagree(save):
         (FRAME.assign(label=[1, 2, 2, 2]).to_csv(), "sample 2 has another label"),
     ]:
         with pytest.raises(InputError, match=rf"L\.csv: .*{message}"):
-            load_training([first, save(other, "L.csv")])
+            read_dataset([first, save(other, "L.csv")])
 
 
 def test_dissimilarities_settle_a_triangle(save):
-    dataset = load_training(save("1\n2,3\n4,5,6\n"), options=ReadOptions(dissimilarity=True))
+    dataset = read_dataset(save("1\n2,3\n4,5,6\n"), dissimilarity=True)
     assert dataset.data.tolist() == [[0, 1, 2, 4], [1, 0, 3, 5], [2, 3, 0, 6], [4, 5, 6, 0]]
 
 
@@ -84,17 +83,17 @@ def test_prediction_faults_are_named(save, text, kind, message):
 
 def test_missing_and_empty_inputs(tmp_path):
     with pytest.raises(InputError, match=r"K\.csv: No such file"):
-        load_training(tmp_path / "K.csv")
+        read_dataset(tmp_path / "K.csv")
     with pytest.raises(InputError, match="holds no TU set"):
-        load_training(tmp_path)
+        read_dataset(tmp_path)
 
 
 def test_public_matrices(data_dir):
     folder = data_dir / "proximity"
     for name, size, n_classes in [("aural_sonar", 100, 2), ("Protein", 213, 4), ("Voting", 435, 2)]:
-        dataset = load_training(folder / f"{name}.mat")
+        dataset = read_dataset(folder / f"{name}.mat")
         assert (dataset.data.shape, len(set(dataset.labels))) == ((size, size), n_classes)
-    news = load_training(folder / "newsgroups.npy", labels=folder / "newsgroups-labels.npy")
+    news = read_dataset(folder / "newsgroups.npy", labels=folder / "newsgroups-labels.npy")
     assert (news.data.shape, len(set(news.labels))) == ((600, 600), 4)
 
 

@@ -1,6 +1,5 @@
 """The arrays of .npy and .npz files. Shapes are checked before any data is read, and nothing is unpickled."""
 
-import warnings
 import zipfile
 from math import prod
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import InputError
 from kreinopt.io._files import check_bytes, open_bytes, reading
+from kreinopt.support import warn
 
 _PICKLED = "holds Python objects, which are not read because a pickle can run code; save text with dtype=str"
 
@@ -50,7 +50,7 @@ def read_npz(path: Path, limit: int) -> dict[str, Any]:
         for name in [name for name, array in arrays.items() if array is None]:
             if all(array is None for array in arrays.values()):
                 raise InputError(f"{name!r} {_PICKLED}")
-            warnings.warn(f"{path}: {name!r} is left out: it {_PICKLED}", DataWarning, stacklevel=2)
+            warn(f"{path}: {name!r} is left out: it {_PICKLED}")
             del arrays[name]
         if {"format", "shape", "data"} <= arrays.keys():
             from scipy.sparse import load_npz

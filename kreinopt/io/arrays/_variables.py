@@ -1,18 +1,18 @@
 """Choosing the matrix, its names and its labels among the variables of a .npy, .npz or .mat file."""
 
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError, option
-from kreinopt.io._files import check_shape, format_of
+from kreinopt.errors import InputError
+from kreinopt.io._files import AmbiguityError, check_shape, format_of
 from kreinopt.io._names import as_labels, as_names, is_label_word, is_name_word
 from kreinopt.io._records import Matrix, Names, ReadOptions, Wanted
 from kreinopt.io._squares import condensed_side
 from kreinopt.io.arrays._numpy_files import read_npy, read_npz
+from kreinopt.support import warn
 
 ARRAY_FORMATS = (".npy", ".npz", ".mat")
 Variables = dict[str, Any]
@@ -28,11 +28,10 @@ def read_variables(path: Path, limit: int) -> Variables:
 
     variables = read_mat(path, limit)
     if opaque := [name for name, value in variables.items() if value is None]:
-        message = (
+        warn(
             f"{path}: left out {', '.join(opaque)}, which only MATLAB can decode (a table, string, "
             "categorical or struct array); save it with table2array or cellstr"
         )
-        warnings.warn(message, DataWarning, stacklevel=2)
     return {name: value for name, value in variables.items() if value is not None}
 
 
@@ -50,9 +49,7 @@ def choose(variables: Variables, candidates: list[str], key: str | None, what: s
         raise InputError(f"no variable can be {what}; it holds {_described(variables, variables)}")
     if len(candidates) > 1:
         found = _described(variables, candidates)
-        raise InputError(
-            f"several variables may be {what}: {found}; choose with " + option(name, "the option ")
-        )
+        raise AmbiguityError(f"several variables may be {what}: {found}", name)
     return candidates[0]
 
 

@@ -1,6 +1,5 @@
 """Folders and files of graphs or meshes."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError, option
-from kreinopt.io._files import format_of, reading, stem_of
+from kreinopt.errors import InputError
+from kreinopt.io._files import AmbiguityError, format_of, reading, stem_of
 from kreinopt.io._names import as_labels, is_label_word, listing
 from kreinopt.io._records import MAX_BYTES, Dataset, GraphAttributes, Kind, Names, PathLike, ReadOptions
 from kreinopt.io.graphs._cla import model_key, read_cla
 from kreinopt.io.graphs._folders import Sample, by_class_lists, by_folder, collection, files_in
 from kreinopt.io.graphs._tu import INDICATOR, read_tu
 from kreinopt.io.graphs._xml_graphs import read_cxl, read_xml_graph
-from kreinopt.io.tables import load_labels
+from kreinopt.io.tables import with_labels
 from kreinopt.shapes import is_mesh_file
+from kreinopt.support import warn
 
 _CLASS_LISTS = {"meshes": (".cla",), "graphs": (".cxl", ".xml")}
 _UNREAD = {".3ds", ".dae", ".fbx", ".glb", ".gltf", ".vtk", ".wrl", ".dot", ".gexf", ".gml"}
@@ -37,8 +37,9 @@ def _is_continuous(name: str, values: list[Any]) -> bool:
     if any(isinstance(value, str | bool) for value in values):
         return False
     kinds = {np.asarray(value).dtype.kind for value in values}
-    measured = name.lower() in _MEASUREMENTS or len(set(values)) > _MOST_LABELS
-    return kinds <= {"i", "f"} and ("f" in kinds or measured)
+    if "f" in kinds or any(isinstance(value, list | np.ndarray) for value in values):
+        return kinds <= {"i", "f"}
+    return kinds == {"i"} and (name.lower() in _MEASUREMENTS or len(set(values)) > _MOST_LABELS)
 
 
 def _attribute_kinds(items: list[dict[str, Any]], part: str) -> tuple[Names, Names]:
@@ -49,7 +50,7 @@ def _attribute_kinds(items: list[dict[str, Any]], part: str) -> tuple[Names, Nam
     unique: list[str] = []
     for name in dict.fromkeys(name for item in items for name in item if name.lower() not in ("id", "name")):
         values = [item.get(name) for item in items]
-        if None in values:
+        if any(value is None for value in values):
             partial.append(name)
         elif _is_continuous(name, values):
             continuous.append(name)
@@ -57,34 +58,32 @@ def _attribute_kinds(items: list[dict[str, Any]], part: str) -> tuple[Names, Nam
             (unique if len(set(values)) == len(values) > _FEW_VALUES else discrete).append(name)
     for names, cause in (partial, f"some {part}s lack"), (unique, f"no two {part}s agree in"):
         if names:
-            warnings.warn(
-                f"{cause} the attributes {listing(names)}, so those are not used", DataWarning, stacklevel=2
-            )
+            warn(f"{cause} the attributes {listing(names)}, so those are not used")
     return tuple(discrete), tuple(continuous)
+
+
+def attributes_of(graphs: Sequence[Any]) -> GraphAttributes:
+    nodes = [attributes for graph in graphs for _, attributes in graph.nodes(data=True)]
+    edges = [attributes for graph in graphs for *_, attributes in graph.edges(data=True)]
+    return GraphAttributes(*_attribute_kinds(nodes, "node"), *_attribute_kinds(edges, "edge"))
 
 
 def _with_graphs(files: Dataset, options: ReadOptions, training: bool, find_labels: bool) -> Dataset:
     graphs = [read_xml_graph(path, options.max_bytes // _XML_SHARE) for path in files.data]
     if not training:  # the model knows which attributes it compares
         return replace(files, data=graphs)
-    nodes = [attributes for graph in graphs for _, attributes in graph.nodes(data=True)]
-    edges = [attributes for graph in graphs for *_, attributes in graph.edges(data=True)]
-    attributes = GraphAttributes(*_attribute_kinds(nodes, "node"), *_attribute_kinds(edges, "edge"))
     labels = files.labels
     if find_labels and (labels is None or options.labels_key):
         keys = [options.labels_key] if options.labels_key else list(filter(is_label_word, graphs[0].graph))
         if len(keys) > 1:
-            raise InputError(
-                f"the graphs' labels may be {listing(keys)}; choose with "
-                + option("labels_key", "the option ")
-            )
+            raise AmbiguityError(f"the graphs' labels may be {listing(keys)}", "labels_key")
         for key in keys:
             if bare := [
                 path for path, graph in zip(files.data, graphs, strict=True) if key not in graph.graph
             ]:
                 raise InputError(f"{bare[0]}: the graph has no attribute {key!r} for its label")
             labels = as_labels([graph.graph[key] for graph in graphs])
-    return replace(files, data=graphs, labels=labels, attributes=attributes)
+    return replace(files, data=graphs, labels=labels, attributes=attributes_of(graphs))
 
 
 def _listed(kind: Kind, samples: list[Sample], sources: list[Path], limit: int) -> Dataset | None:
@@ -103,8 +102,7 @@ def _listed(kind: Kind, samples: list[Sample], sources: list[Path], limit: int) 
     if len(listed) < len(samples):
         used = {sample.path for sample in listed}
         unlisted = listing(sample.path.name for sample in samples if sample.path not in used)
-        message = f"left out files that are not in {listing(source.name for source in lists)}: {unlisted}"
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warn(f"left out files that are not in {listing(source.name for source in lists)}: {unlisted}")
     dataset = collection(kind, listed)
     if dataset.labels is not None and dataset.labels.dtype.kind == "i" and parents:
         dataset = replace(dataset, labels=dataset.labels.astype(str))  # as the parents spell them
@@ -118,9 +116,7 @@ def _kind_of(files: list[Path]) -> Kind:
     if len(kinds) > 1:
         raise InputError("it holds both graphs and meshes")
     if unread := [path.name for path in files if format_of(path) in _UNREAD]:
-        warnings.warn(
-            f"left out files of formats that are not read: {listing(unread)}", DataWarning, stacklevel=2
-        )
+        warn(f"left out files of formats that are not read: {listing(unread)}")
     return kinds.pop()
 
 
@@ -157,8 +153,7 @@ def _load_files(
         kind = "graphs" if sets else _kind_of(files)
     if sets:
         if others := [path.name for path in files if kind_of_file(path)]:
-            message = f"read the TU set in {sets[0].parent}, and left out {listing(others, 3)}"
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warn(f"read the TU set in {sets[0].parent}, and left out {listing(others, 3)}")
         return read_tu(sets[0], options.max_bytes // _TU_SHARE), False
     if training or (labels and (labels.is_dir() or format_of(labels) in _CLASS_LISTS[kind])):
         dataset, listed = _classified(kind, found, labels, options.max_bytes // _XML_SHARE)
@@ -174,10 +169,7 @@ def load_collection(
 ) -> Dataset:
     """Graphs, or the paths of meshes. For prediction, only a class list given as `labels` counts."""
     dataset, labelled = _load_files(inputs, labels, options, training)
-    if labels is None or labelled:
-        return dataset
-    _, values = load_labels(labels, dataset.names, len(dataset), options.labels_key, options.max_bytes)
-    return replace(dataset, labels=values)
+    return dataset if labelled else with_labels(dataset, labels, options)
 
 
 def read_graphs(

@@ -1,18 +1,18 @@
 """Graph sets in the TU Dortmund format: DS_A.txt, DS_graph_indicator.txt and their optional companions."""
 
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import InputError
 from kreinopt.io._files import open_text, reading, stem_of
 from kreinopt.io._names import as_labels, as_names
 from kreinopt.io._records import Dataset, GraphAttributes
 from kreinopt.io.tables import is_number, read_table
+from kreinopt.support import warn
 
 INDICATOR = "_graph_indicator"
 
@@ -125,8 +125,7 @@ def read_tu(indicator: Path, limit: int) -> Dataset:
         if not graph.has_edge(*ends):
             graph.add_edge(*ends, **attributes)
         elif not all(np.array_equal(value, graph.edges[ends][name]) for name, value in attributes.items()):
-            message = f"{indicator.parent}: the two directions of an edge differ, and the first is kept"
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warn(f"{indicator.parent}: the two directions of an edge differ, and the first is kept")
     present = [
         (name,) if f"_{part}_{suffix}" in files else ()
         for part in ("node", "edge")

@@ -1,6 +1,5 @@
 """GraphML and GXL files, and the class lists (.cxl) of GXL collections. No XML entity is expanded."""
 
-import warnings
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, tostring
@@ -8,8 +7,9 @@ from xml.etree.ElementTree import Element, ParseError, tostring
 import networkx as nx
 from defusedxml import DefusedXmlException, ElementTree
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import InputError
 from kreinopt.io._files import format_of, open_bytes, reading, stem_of
+from kreinopt.support import warn
 
 _GXL_TYPES = {"int": int, "integer": int, "float": float, "double": float}
 
@@ -55,7 +55,7 @@ def _graphml_graph(root: Element) -> nx.Graph:
 def _simple(graph: nx.Graph) -> nx.Graph:
     """Undirected, with one edge for a pair that is listed both ways. Edges that differ cannot be merged."""
     if graph.is_directed() and not all(graph.has_edge(v, u) for u, v in graph.edges()):
-        warnings.warn("directed graphs are read as undirected ones", DataWarning, stacklevel=2)
+        warn("directed graphs are read as undirected ones")
     simple = nx.Graph()
     simple.graph.update(graph.graph)
     simple.add_nodes_from(graph.nodes(data=True))

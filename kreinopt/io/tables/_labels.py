@@ -1,14 +1,14 @@
 """Labels in a file of their own."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError, option
-from kreinopt.io._files import format_of, reading, stem_of
+from kreinopt.errors import InputError, at, option
+from kreinopt.io._files import AmbiguityError, FileError, format_of, reading, stem_of
 from kreinopt.io._names import (
     are_counters,
     as_labels,
@@ -21,7 +21,7 @@ from kreinopt.io._names import (
     listing,
     match_names,
 )
-from kreinopt.io._records import MAX_BYTES, Names, PathLike
+from kreinopt.io._records import MAX_BYTES, Dataset, Names, PathLike, ReadOptions
 from kreinopt.io.arrays import (
     ARRAY_FORMATS,
     choose,
@@ -30,8 +30,9 @@ from kreinopt.io.arrays import (
     row_names_in,
     vectors_of,
 )
-from kreinopt.io.tables._numbers import is_number
+from kreinopt.io.tables._numbers import decimal_mark, is_number, to_numbers
 from kreinopt.io.tables._rows import JOINT, Row, read_table, unescaped
+from kreinopt.support import warn
 
 CLASS_LIST_FORMATS = (".cla", ".cxl")
 
@@ -99,7 +100,7 @@ def _split_header(
             is_header = True
             if last[first[-1]] > 1:
                 message = f"there is one label too many, so the first, {first[-1]!r}, is taken for a header"
-                warnings.warn(f"{message} as pandas writes it", DataWarning, stacklevel=2)
+                warn(f"{message} as pandas writes it")
     return (first, others) if is_header else (None, rows)
 
 
@@ -133,21 +134,16 @@ def _columns(
     rest = [place for place in rest if not are_counters(columns[place])] or rest
     if len(rest) > 1:
         titles = listing(header[place] or f"column {place + 1}" for place in rest)
-        raise InputError(
-            f"several columns may hold the labels: {titles}; choose with "
-            + option("labels_key", "the option ")
-        )
+        raise AmbiguityError(f"several columns may hold the labels: {titles}", "labels_key")
     others = [
         p
         for p in places
         if p not in (name_place, rest[0]) and 1 < len(set(columns[p])) <= len(columns[p]) / 2
     ]
     if others and not key and is_vague_word(header[rest[0]]):
-        warnings.warn(
+        warn(
             f"the labels are taken from the column {header[rest[0]]!r}; for {listing(header[p] for p in others)}, "
-            "set " + option("labels_key", "the option "),
-            DataWarning,
-            stacklevel=2,
+            "set " + option("labels_key", "the option ")
         )
     return name_place if any(likeness_to_names(name_place)[:3]) else None, rest[0]
 
@@ -217,10 +213,37 @@ def load_labels(
         order = sorted(range(len(own)), key=lambda place: int(own[place]))
         if count is not None and are_counters(numbers := tuple(own[place] for place in order)):
             if numbers != own:
-                message = f"{path}: the samples have no names, so its numbers are taken for their row numbers"
-                warnings.warn(message, DataWarning, stacklevel=2)
+                warn(f"{path}: the samples have no names, so its numbers are taken for their row numbers")
             return numbers, labels[order]
     return names or own, labels
+
+
+def with_labels(dataset: Dataset, path: Path | None, options: ReadOptions) -> Dataset:
+    """Samples that have no names take those in the file."""
+    if path is None:
+        return dataset
+    names, labels = load_labels(path, dataset.names, len(dataset), options.labels_key, options.max_bytes)
+    return replace(dataset, names=names, labels=labels)
+
+
+def read_column(path: Path, name: str, dataset: Dataset, options: ReadOptions) -> np.ndarray:
+    """Per-sample data, read as labels are: the file's column or variable of this name, or else its only one."""
+    try:
+        _, values = load_labels(path, dataset.names, len(dataset), name, options.max_bytes)
+    except FileError as first:
+        try:
+            _, values = load_labels(path, dataset.names, len(dataset), None, options.max_bytes)
+        except FileError as second:
+            raise (first if second.cause is AmbiguityError else second) from None
+    cells = values.tolist()
+    if values.dtype.kind != "U" or not any(is_number(cell) and not cell.isdecimal() for cell in cells):
+        return values
+    with reading(path):
+        numbers = to_numbers(JOINT.join(cells), options.decimal or decimal_mark(enumerate(cells, 1), ","))
+        for bad in np.flatnonzero(~np.isfinite(numbers)):
+            sample = at("sample", int(bad)).named(sample=dataset.names)
+            raise InputError("sample " + sample + f" has {cells[bad]!r}, which is no number")
+    return numbers
 
 
 def read_labels(

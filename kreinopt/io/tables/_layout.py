@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kreinopt.errors import InputError, option
+from kreinopt.errors import InputError
+from kreinopt.io._files import AmbiguityError
 from kreinopt.io._names import are_counters, find_order, is_label_word, is_name_word, listing
 from kreinopt.io._records import ReadOptions, Wanted
 from kreinopt.io.tables._numbers import is_number, is_word
@@ -141,10 +142,7 @@ def _odd_columns(body: list[Row], header: list[str] | None, width: int, key: str
 def _only(places: list[int], header: list[str] | None, wanted: Wanted) -> int | None:
     if len(places) > 1 and wanted.labels:
         titles = listing(header[place] if header else f"column {place + 1}" for place in places)
-        raise InputError(
-            f"several columns may hold the labels: {titles}; choose with "
-            + option("labels_key", "the option ")
-        )
+        raise AmbiguityError(f"several columns may hold the labels: {titles}", "labels_key")
     return places[0] if places else None
 
 

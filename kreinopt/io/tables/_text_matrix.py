@@ -1,12 +1,11 @@
 """Matrices in delimited text."""
 
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
 
-from kreinopt.errors import DataWarning, InputError
+from kreinopt.errors import InputError
 from kreinopt.io._files import check_shape
 from kreinopt.io._names import as_labels, listing
 from kreinopt.io._records import Matrix, Names, ReadOptions, Wanted
@@ -15,6 +14,7 @@ from kreinopt.io.tables._layout import Layout, find_layout, steps_by
 from kreinopt.io.tables._libsvm import read_libsvm
 from kreinopt.io.tables._numbers import decimal_mark, to_numbers
 from kreinopt.io.tables._rows import JOINT, Row, Table, read_table, unescaped
+from kreinopt.support import warn
 
 
 def _numeric_part(row: Row, layout: Layout) -> str:
@@ -107,5 +107,5 @@ def read_text_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix
         values = full
     if layout.remarks:
         titles = listing(layout.header[place] if layout.header else place + 1 for place in layout.remarks)
-        warnings.warn(f"{path}: left out columns of text: {titles}", DataWarning, stacklevel=2)
+        warn(f"{path}: left out columns of text: {titles}")
     return Matrix(values, row_names, column_names, None if labels is None else as_labels(labels))

@@ -1,6 +1,5 @@
-"""From a model file and new input to labels."""
+"""From a stored model and new files to predictions."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,55 +7,48 @@ from typing import Any
 
 import numpy as np
 
-from kreinopt.cli._datasets import cache_folder, read_options
-from kreinopt.cli._options import CacheOptions, FileOptions
-from kreinopt.cli._output import Progress
-from kreinopt.errors import DataWarning, InputError, about
+from kreinopt.errors import InputError, about
 from kreinopt.estimators import Precomputed, labels_of
-from kreinopt.io import MAX_BYTES, Dataset, Kind, ReadOptions, listing, load, load_prediction
-from kreinopt.kernels import DoubleCenterer, KernelNormalizer, matrices
-from kreinopt.model_selection import (
-    DEGREE,
-    scores_of,
-    with_degrees,
-    with_reeb_graphs,
-)
-
-_KINDS: dict[str, Kind] = {"BagOfPaths": "graphs", "ShapeKernel": "meshes"}
+from kreinopt.io import Dataset, Kind, ReadOptions, listing, load_prediction
+from kreinopt.kernels import matrices
+from kreinopt.model_selection._scores import scores_of
+from kreinopt.model_selection.recipes import Progress, recipe_of
+from kreinopt.support import warn
 
 
-def predictions(
-    path: Path,
+def _known(model: Any) -> dict[str, Any]:
+    """What `tune` noted of the training data. A model that was made by hand may have any metadata, or none."""
+    metadata = getattr(model, "metadata_", None)
+    return metadata if isinstance(metadata, dict) and "views" in metadata else {}
+
+
+def _columns(model: Any) -> list[str] | None:
+    names = _known(model).get("names") or getattr(model, "feature_names_in_", None)
+    return None if names is None else list(names)
+
+
+def read_for(
+    model: Any,
     inputs: Sequence[Path],
     labels: Path | None,
-    files: FileOptions,
-    caching: CacheOptions,
+    cache: Path | None,
     progress: Progress,
-) -> dict[str, Any]:
-    model = load(path, max_bytes=max(files.max_bytes or 0, MAX_BYTES))
-    # A model that was saved in Python may have any metadata, or none.
-    known = model.metadata_ if isinstance(model.metadata_, dict) and "views" in model.metadata_ else {}
-    options = read_options(files, inputs, labels, known.get("dissimilarity", False))
-    first = _first_step(model)
-    if kind := _KINDS.get(type(first).__name__):
-        dataset, columns = load_prediction(inputs, kind=kind, labels=labels, options=options), None
-        if kind == "meshes":
-            dataset = with_reeb_graphs(
-                dataset, first.functions, cache_folder(caching), progress, slices=first.slices
-            )
-        elif first.node_attrs == [DEGREE]:
-            dataset = with_degrees(dataset)
-    elif isinstance(first, Precomputed | DoubleCenterer | KernelNormalizer):
-        names = known.get("names") or getattr(model, "feature_names_in_", None)
-        columns = None if names is None else list(names)
-        dataset = _test_matrices(model, columns, known.get("views", []), inputs, labels, options)
-    else:
-        raise InputError(
-            f"{path}: this model takes features or views, so it predicts in Python: kreinopt.io.load."
-        )
+    **reading: Any,
+) -> Dataset:
+    """New samples, as the loaded model takes them."""
+    options = ReadOptions(**reading, dissimilarity=_known(model).get("dissimilarity", False))
+    if not (found := recipe_of(_first_step(model), cache)):
+        raise InputError("This model takes features or views, so it predicts in Python: kreinopt.io.load.")
+    kind, recipe = found
+    if kind == "matrix":
+        return _test_matrices(model, inputs, labels, options)
+    return recipe.prepared(load_prediction(inputs, kind=kind, labels=labels, options=options), progress)
 
-    with about(", ".join(dataset.views), sample=dataset.names, row=dataset.names, column=columns):
-        values, classes = model.decision_function(dataset.data), model.classes_
+
+def predictions(model: Any, dataset: Dataset) -> dict[str, Any]:
+    """What `kreinopt predict --json` prints."""
+    with about(", ".join(dataset.views), sample=dataset.names, row=dataset.names, column=_columns(model)):
+        values, classes, known = model.decision_function(dataset.data), model.classes_, _known(model)
     _warn_of_range(dataset, known)
     predicted = labels_of(values, classes)
     by_class = np.column_stack([-values, values]) if values.ndim == 1 else values
@@ -71,7 +63,7 @@ def predictions(
     if dataset.labels is not None:
         true, predicted = _spelt_as(dataset.labels, classes), predicted.astype(str)
         if (unknown := np.setdiff1d(true, classes.astype(str))).size:
-            warnings.warn(f"{labels}: the model has no class {listing(unknown)}", DataWarning, stacklevel=2)
+            warn(f"the model has no class {listing(unknown)}")
         report |= scores_of(true, predicted, known.get("parents", {}))
     return report
 
@@ -83,11 +75,9 @@ def _warn_of_range(dataset: Dataset, known: dict[str, Any]) -> None:
     for view, part, (least, most) in zip(dataset.views, matrices(dataset.data), known["ranges"], strict=True):
         if np.mean((part < least) | (part > most)) > 0.5:
             kind = "distances" if known["dissimilarity"] else "similarities"
-            warnings.warn(
+            warn(
                 f"{view}: most entries lie outside {least:.4g} to {most:.4g}, the range of the {kind} that the "
-                "model was fitted on. Check that they are of the same measure.",
-                DataWarning,
-                stacklevel=2,
+                "model was fitted on. Check that they are of the same measure."
             )
 
 
@@ -108,14 +98,8 @@ def _first_step(model: Any) -> Any:
     return getattr(similarity, "transformer", similarity)
 
 
-def _test_matrices(
-    model: Any,
-    columns: list[str] | None,
-    trained: list[str],
-    inputs: Sequence[Path],
-    labels: Path | None,
-    options: ReadOptions,
-) -> Dataset:
+def _test_matrices(model: Any, inputs: Sequence[Path], labels: Path | None, options: ReadOptions) -> Dataset:
+    columns, trained = _columns(model), _known(model).get("views", [])
     shape = model.coef_.shape[1:] if hasattr(model, "coef_") else model.self_similarities_.shape
     n_views = shape[1] if len(shape) > 1 else 1
     needs = f"The model was fitted on {n_views} matrices" + (f" ({listing(trained)})" if trained else "")

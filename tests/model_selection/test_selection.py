@@ -6,22 +6,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.svm import SVC
 
+from kreinopt.errors import InputError
 from kreinopt.formulations import ASKF
-from kreinopt.io._records import Dataset, GraphAttributes
-from kreinopt.model_selection._kernels import KernelSettings, candidates, matrices_of
-from kreinopt.model_selection._methods import Tuning, inner_splits, method_named, method_of, scale_of, tune
-from kreinopt.model_selection._selection import Plan, training_matrix
+from kreinopt.io import Dataset, as_dataset
+from kreinopt.model_selection import Axis, Method, Training, evaluate, method_of, planned, tune
+from kreinopt.model_selection._folds import inner_splits
+from kreinopt.model_selection._search import scale_of
+from kreinopt.model_selection.recipes import recipe_for
 
 Y = np.arange(40) % 2
 X = np.random.default_rng(0).normal(size=(40, 3)) + Y[:, None]
 TRAIN = np.arange(30)
 
 
-def fitted_coefficients(dataset, settings):
-    plan = Plan([method_named("krein")], settings)
-    training = training_matrix(dataset, TRAIN, plan, lambda: None)
-    return training.params, training.tuned(plan.methods[0], plan).model.coef_
+def fitted_coefficients(dataset, **settings):
+    plan = planned(dataset, method="krein", **settings)
+    training = Training(plan, TRAIN)
+    return training.params, training.tuned(plan.methods[0]).model.coef_
 
 
 def assert_same_model(first, second):
@@ -31,12 +35,11 @@ def assert_same_model(first, second):
 
 def test_test_rows_of_a_stack_take_no_part():
     stack = np.stack([cdist(X, X, "cityblock"), cdist(X, X)], axis=-1)
-    spoilt, labels = stack.copy(), Y.astype(float)
+    spoilt, labels = stack.copy(), Y.copy()
     spoilt[30:], spoilt[:, 30:], labels[30:] = np.nan, np.nan, 7
-    settings = KernelSettings(dissimilarity=True)
     assert_same_model(
-        fitted_coefficients(Dataset("stack", stack, labels=Y), settings),
-        fitted_coefficients(Dataset("stack", spoilt, labels=labels), settings),
+        fitted_coefficients(Dataset("stack", stack, labels=Y), dissimilarity=True),
+        fitted_coefficients(Dataset("stack", spoilt, labels=labels), dissimilarity=True),
     )
 
 
@@ -44,9 +47,9 @@ def test_test_graphs_take_no_part():
     graphs = [nx.path_graph(3) for _ in X]
     for graph, values in zip(graphs, X, strict=True):
         nx.set_node_attributes(graph, dict(enumerate(values)), "x")
-    attributes = GraphAttributes(node_attrs=("x",))
+    attributes = as_dataset(graphs).attributes
     whole, spoilt = (
-        fitted_coefficients(Dataset("graphs", data, labels=Y, attributes=attributes), KernelSettings())
+        fitted_coefficients(Dataset("graphs", data, labels=Y, attributes=attributes))
         for data in (graphs, graphs[:30] + [None] * 10)
     )
     assert_same_model(whole, spoilt)
@@ -57,7 +60,7 @@ def test_test_graphs_take_no_part():
 def test_the_default_grids_give_one_classifier_at_any_scale(name):
     K = np.tanh(0.3 * X @ X.T - 0.2)
     small, large = (
-        tune(method_named(name), s * K, Y, inner_splits(Y, 0, 2), Tuning(), {}).model.decision_function(s * K)
+        tune(s * K, Y, method=replace(method_of(name), inner_folds=2)).model.decision_function(s * K)
         for s in (1e-6, 1e6)
     )
     assert small == pytest.approx(large, abs=0.02)
@@ -83,29 +86,27 @@ def test_the_shared_pass_gives_each_candidate_its_own_matrix():
     for graph in graphs:
         nx.set_node_attributes(graph, {node: rng.random() for node in graph}, "x")
         nx.set_edge_attributes(graph, {edge: rng.random() for edge in graph.edges}, "w")
-    dataset = Dataset("graphs", graphs, attributes=GraphAttributes(node_attrs=("x",), edge_attrs=("w",)))
-    options = list(candidates(dataset, graphs, KernelSettings()))
+    recipe = recipe_for(dataset := as_dataset(graphs))
+    options = recipe.candidates(dataset, graphs)
     assert len(options) == 6
-    for (_, kernel), K in zip(options, matrices_of(options, graphs, lambda: None), strict=True):
+    for (_, kernel), K in zip(options, recipe.matrices(options, graphs), strict=True):
         assert pytest.approx(kernel.fit_transform(graphs), abs=1e-6) == K
 
 
 def test_lengths_whose_bags_explode_are_not_tried():
     def lengths(graph):
-        return [
-            params["max_length"]
-            for params, _ in candidates(Dataset("graphs", [graph]), [graph], KernelSettings())
-        ]
+        dataset = as_dataset([graph])
+        return [params["max_length"] for params, _ in recipe_for(dataset).candidates(dataset, [graph])]
 
     assert lengths(nx.path_graph(9)) == [2, 1, 3, 4]
     assert lengths(nx.complete_bipartite_graph(30, 30)) == [1]
 
 
 def test_the_default_grid_of_askf_stays_where_it_needs_few_rounds():
-    method, K = method_named("askf"), np.tanh(0.3 * X @ X.T - 0.2) + 0.3 * np.eye(len(X))
+    method, K = method_of("askf"), np.tanh(0.3 * X @ X.T - 0.2) + 0.3 * np.eye(len(X))
     hardest = {"C": method.grid["C"]._replace(values=[max(method.grid["C"].values)])}
-    tuned = tune(replace(method, grid={**method.grid, **hardest}), K, Y, inner_splits(Y, 0), Tuning(), {})
-    assert tuned.score is None  # there is no other axis to search
+    tuned = tune(K, Y, method=replace(method, grid={**method.grid, **hardest}))
+    assert tuned.report["tuning_score"] is None  # there is no other axis to search
     assert len(tuned.model.solutions_[0].history) <= 12
 
 
@@ -113,6 +114,32 @@ def test_an_edit_is_searched_as_its_parent_but_for_its_own_defaults():
     class Edited(ASKF):
         beta: float = 3.0
 
-    edited, parent = method_of(Edited()), method_named("askf")
+    edited, parent = method_of(Edited()), method_of("askf")
     assert edited.grid == {name: parent.grid[name] for name in ("C", "gamma")}
     assert edited.inner_folds == 3
+
+
+def test_any_estimator_is_a_method_and_takes_the_mean_of_a_stack():
+    K = X @ X.T / np.mean(np.sum(X**2, axis=1))
+    svm, folds = SVC(kernel="precomputed", C=3), list(StratifiedKFold(2).split(X, Y))
+    searched = Method("searched", svm, {"class_weight": Axis([{0: 1, 1: 1e-9}, None])})
+    found = evaluate(np.dstack([K, K]), Y, method=[svm, searched], folds=folds)
+    expected = cross_val_predict(svm, K, Y, cv=folds)[np.concatenate([test for _, test in folds])]
+    assert found.predicted["SVC"].tolist() == expected.tolist()
+    assert found.report["results"][1]["params"] == [{"class_weight": None}] * 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"y": Y[1:]}, r"shape \(39,\), and there are 40"),
+        ({"y": None}, "as y or labels=FILE"),
+        ({"max_length": 2}, "max_length has no effect"),
+        ({"disimilarity": True}, "Unknown option 'disimilarity'"),
+        ({"method": SVC}, "an instance"),
+        ({"params": {"gamma": 1}}, "params: 'gamma' is no parameter of krein"),
+    ],
+)
+def test_python_users_read_of_arguments_and_not_of_flags(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        evaluate(X @ X.T, **{"y": Y, **arguments})

@@ -1,0 +1,59 @@
+"""What follows from the findings of `inspect`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from kreinopt import io, model_selection
+from kreinopt.cli._options import DataOptions
+from kreinopt.errors import NO_DIAGONAL
+
+_SLIGHT = 0.01  # an indefiniteness below which the treatments of the spectrum hardly differ
+_LOPSIDED = 0.8
+
+
+def advice(report: dict[str, Any], settings: DataOptions) -> list[str]:
+    counts = Counter({row["label"]: row["count"] for row in report["classes"]})
+    return [*_on_matrices(report["matrices"], settings), *_on_classes(counts, model_selection.DEFAULT_FOLDS)]
+
+
+def _on_matrices(found: list[dict[str, Any]], settings: DataOptions) -> Iterator[str]:
+    faults = {
+        "not symmetric. Add --symmetrize, or use --method lp, which takes similarities as they are.": [
+            matrix["name"] for matrix in found if not (matrix["symmetric"] or settings.symmetrize)
+        ],
+        "constant, so there is nothing to learn from.": [
+            matrix["name"] for matrix in found if matrix["range"][0] == matrix["range"][1]
+        ],
+        f"most likely distances, with a zero diagonal and the rest positive. Add --dissimilarity. {NO_DIAGONAL}": [
+            matrix["name"]
+            for matrix in found
+            if matrix["looks_like_distances"] and not (settings.dissimilarity or settings.squared)
+        ],
+    }
+    yield from (f"{io.listing(names)}: {fault}" for fault, names in faults.items() if names)
+    if any(faults.values()):
+        return
+    if len(found) > 1:
+        yield "To see whether fusing helps, evaluate --method askf,askf-static,averagemkl, and each matrix alone."
+    elif not found[0]["signature"][1]:
+        yield "The matrix is positive semi-definite, so the default method, krein, is the ordinary SVM."
+    elif found[0]["indefiniteness"] < _SLIGHT:
+        yield "The matrix is barely indefinite, so expect krein, the default method, to score as an SVM does."
+    else:
+        yield (
+            "The matrix is indefinite, so an ordinary SVM's problem is not convex. No treatment always wins: "
+            "evaluate --method krein,clip,shift,square,lp."
+        )
+
+
+def _on_classes(counts: Counter[Any], folds: int) -> Iterator[str]:
+    if not counts:
+        yield "evaluate and fit need labels: add --labels FILE."
+    elif len(counts) == 1:
+        yield "There is one class only, and a classifier needs two."
+    else:
+        if rare := [label for label, count in counts.items() if count < folds]:
+            yield f"Too few samples for {folds} folds in {io.listing(rare)}. Lower --folds, or leave them out."
+        if max(counts.values()) > _LOPSIDED * counts.total():
+            yield "One class dominates, so accuracy says little. Add --balanced --scoring balanced_accuracy."

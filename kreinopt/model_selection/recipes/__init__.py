@@ -1,0 +1,12 @@
+"""From samples of each kind to similarities. A kernel joins with a `Recipe` and an entry in `RECIPES`."""
+
+from typing import TYPE_CHECKING
+
+from kreinopt.support import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.model_selection.recipes._base import Candidate, Progress, Recipe, listed, silently
+    from kreinopt.model_selection.recipes._matrices import asymmetry
+    from kreinopt.model_selection.recipes._registry import recipe_for, recipe_of
+
+__getattr__, __dir__ = lazy_exports(__name__)

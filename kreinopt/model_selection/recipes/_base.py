@@ -1,0 +1,81 @@
+"""What a kernel says of itself, so that it can be tuned, stored and used for prediction."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from kreinopt.errors import InputError, option
+from kreinopt.io import Dataset
+
+Progress = Callable[[str, int, int], object]
+
+
+def silently(stage: str, done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""
+
+
+class Candidate(NamedTuple):
+    """An unfitted transformer from samples to similarities, and the parameters by which reports know it."""
+
+    params: dict[str, Any]
+    transformer: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """A subclass's fields are the settings that users may give. Only `plain` must be written."""
+
+    title: ClassVar[str] = ""
+    # The names of the transformers that meet raw samples, by which a stored model's recipe is found.
+    transformers: ClassVar[tuple[str, ...]] = ()
+
+    cache: Path | None = None
+
+    @classmethod
+    def of(cls, transformer: Any, cache: Path | None) -> Self:
+        """The recipe that prepares new samples for a fitted transformer."""
+        return cls(cache=cache)
+
+    def require_effect(self, dataset: Dataset) -> None:
+        """Refuse a setting that these samples give no use."""
+
+    def check(self, dataset: Dataset, *, symmetric: bool) -> None:
+        """Refuse now what a fold would refuse later, while an error can still name the user's own rows."""
+
+    def prepared(self, dataset: Dataset, progress: Progress) -> Dataset:
+        """Work that is done once for all folds. Nothing may pass from one sample to another."""
+        return dataset
+
+    def plain(self, dataset: Dataset) -> Candidate:
+        """The kernel of a command that tunes nothing."""
+        raise NotImplementedError
+
+    def candidates(self, dataset: Dataset, X: Any) -> list[Candidate]:
+        """What is worth trying on the training samples X. A tie goes to the earlier."""
+        return [self.plain(dataset)]
+
+    def matrices(self, candidates: list[Candidate], X: Any) -> Iterator[np.ndarray]:
+        """Each candidate's training matrix, for a recipe that can share work between them."""
+        return (self.fitted(candidate, X)[1] for candidate in candidates)
+
+    def fitted(self, candidate: Candidate, X: Any) -> tuple[list[Any], np.ndarray]:
+        """The fitted steps from samples to similarities, and the training matrix or stack."""
+        return [candidate.transformer], candidate.transformer.fit_transform(X)
+
+
+def no_effect(name: str, purpose: str) -> InputError:
+    return InputError(option(name) + f" has no effect on this input: it is for {purpose}.")
+
+
+def listed(values: Any) -> list[Any]:
+    """A setting may be one value or several."""
+    return list(values) if np.iterable(values) and not isinstance(values, str) else [values]
+
+
+def only(name: str, values: Any, default: Any) -> Any:
+    if len(values := listed(values)) > 1:
+        raise InputError("This makes one matrix, so " + option(name) + " takes one length or width.")
+    return values[0] if values else default

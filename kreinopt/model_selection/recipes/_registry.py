@@ -1,0 +1,48 @@
+"""The kernels of each kind of sample, by name. The first is the default."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from kreinopt.errors import InputError, option
+from kreinopt.io import Dataset
+from kreinopt.model_selection.recipes._base import Recipe, no_effect
+from kreinopt.model_selection.recipes._graphs import MatchingPaths, MaxPaths
+from kreinopt.model_selection.recipes._matrices import Matrices
+from kreinopt.model_selection.recipes._meshes import Shapes
+
+RECIPES: dict[str, dict[str, type[Recipe]]] = {
+    "matrix": {"precomputed": Matrices},
+    "stack": {"precomputed": Matrices},
+    "graphs": {"max": MaxPaths, "matching": MatchingPaths},
+    "meshes": {"max": Shapes},
+}
+
+
+def recipe_for(dataset: Dataset, kernel: str | None = None, **settings: Any) -> Recipe:
+    known = RECIPES[dataset.kind]
+    if kernel is not None and kernel.lower() not in known:
+        raise InputError(
+            option("kernel") + f" cannot be {kernel!r} for this input. Choose from: {', '.join(known)}."
+        )
+    chosen = known[kernel.lower()] if kernel else next(iter(known.values()))
+    for name in settings:
+        if not _takes(chosen, name):
+            kinds = [kind for kind in RECIPES if any(_takes(other, name) for other in RECIPES[kind].values())]
+            raise no_effect(name, " or ".join(kinds)) if kinds else InputError(f"Unknown option {name!r}.")
+    recipe = chosen(**settings)
+    recipe.require_effect(dataset)
+    return recipe
+
+
+def _takes(recipe: type[Recipe], name: str) -> bool:
+    return name in {field.name for field in fields(recipe)}
+
+
+def recipe_of(transformer: Any, cache: Path | None = None) -> tuple[str, Recipe] | None:
+    """The kind of sample that a fitted transformer takes, and the recipe that prepares them."""
+    for kind, known in RECIPES.items():
+        for recipe in known.values():
+            if type(transformer).__name__ in recipe.transformers:
+                return kind, recipe.of(transformer, cache)
+    return None
