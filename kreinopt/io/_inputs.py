@@ -155,7 +155,3 @@ def load_prediction(
     wanted = replace(wanted_columns(columns), labels=False)
     matrices = [replace(load_matrix(path, options, wanted), labels=None) for path in paths]
     return with_labels(_stacked(paths, matrices, False, options.max_bytes), labels, options)
-
-
-def load_training(inputs: Sequence[PathLike], *, labels: PathLike | None, options: ReadOptions) -> Dataset:
-    return read_dataset(inputs, labels=labels, **vars(options))

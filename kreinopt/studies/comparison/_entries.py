@@ -7,35 +7,14 @@ from typing import Any
 from sklearn.base import clone
 
 from kreinopt.errors import InputError
-from kreinopt.formulations import (
-    ASKF,
-    LPSVM,
-    ClipDual,
-    Formulation,
-    KreinDual,
-    MinMaxASKF,
-    ShiftDual,
-    SparseKreinDual,
-    SquareDual,
-    StaticASKF,
-)
+from kreinopt.formulations import Formulation
+from kreinopt.model_selection import METHODS
 from kreinopt.solvers import DEFAULT_TOL, Backend, Settings, available_solvers, configure
 from kreinopt.studies.comparison._data import StudyData, built_in_data
 from kreinopt.studies.settings import require_known
 from kreinopt.validation import require_number
 
 PRESETS = {"low": 1e-3, "medium": DEFAULT_TOL, "high": 1e-7}
-_METHODS = {
-    "krein": KreinDual,
-    "sparse": SparseKreinDual,
-    "lp": LPSVM,
-    "askf": ASKF,
-    "askf_static": StaticASKF,
-    "askf_minmax": MinMaxASKF,
-    "clip": ClipDual,
-    "shift": ShiftDual,
-    "square": SquareDual,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +34,9 @@ class Contender:
 
 def formulation(entry: Any) -> Formulation:
     if isinstance(entry, str):
-        require_known([entry.lower()], _METHODS, "formulation")
-        entry = _METHODS[entry.lower()]()
+        known = {m.name.replace("-", "_"): m.model for m in METHODS if isinstance(m.model, Formulation)}
+        require_known([name := entry.lower().replace("-", "_")], known, "formulation")
+        entry = known[name]
     if not isinstance(entry, Formulation):
         raise InputError(f"it must be a name or an instance such as KreinDual(), not {entry!r}.")
     entry.check_parameters()

@@ -1,18 +1,16 @@
 """A study's TOML file, as the arguments of its class."""
 
 import os
-import sys
 import tomllib
 from collections.abc import Callable, Mapping
-from importlib import import_module
-from importlib.util import module_from_spec, spec_from_file_location
 from inspect import signature
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kreinopt.errors import InputError, about
+from kreinopt.errors import InputError, KreinoptError, about
 from kreinopt.io import open_text, reading
 from kreinopt.studies.settings._entries import distinct, listed, require_known
+from kreinopt.support import blaming_user_code, load_named
 
 _MOST_BYTES = 2**20
 
@@ -61,21 +59,13 @@ def value_of(table: Table, key: str, kind: type, default: Any = None) -> Any:
     return value
 
 
-def made(reference: str, parameters: Table, folder: Path) -> Any:
-    """Call "file.py:name" or "package.module:name" with the parameters."""
-    home, _, name = reference.rpartition(":")
-    sys.path.insert(0, str((folder / home).parent if home.endswith(".py") else folder))
+def made(reference: str, table: Table, folder: Path) -> Any:
+    """Call "file.py:name" or "package.module:name" with the table's `parameters`."""
+    make, parameters = load_named(reference, folder), value_of(table, "parameters", dict, {})
     try:
-        if home.endswith(".py"):
-            spec = spec_from_file_location(f"_study_{Path(home).stem}", folder / home)
-            assert spec is not None
-            module = sys.modules[spec.name] = module_from_spec(spec)
-            # From the source, since cached bytecode misses an edit of the same length in the same second.
-            exec(compile((folder / home).read_bytes(), folder / home, "exec"), vars(module))
-        else:
-            module = import_module(home)
-        return getattr(module, name)(**parameters)
+        with blaming_user_code():
+            return make(**parameters)
+    except KreinoptError:
+        raise
     except Exception as error:  # the user's code can raise anything
         raise InputError(f"{reference} failed with {type(error).__name__}: {error}") from error
-    finally:
-        del sys.path[0]

@@ -247,8 +247,8 @@ def test_toml_reads_a_statement_from_its_file_each_time(from_toml, tmp_path):
         ('data = {name = "d", files = "K.csv"}', "hold no labels"),
         ('data = {name = "d", files = "L.csv"}', r"L\.csv: No such file"),
         ('data = {name = "d", files = "K.csv", delimiter = 4}', "delimiter cannot be 4"),
-        ('data = {name = "d", source = "mine.py:nothing"}', "AttributeError"),
-        ('data = {name = "d", source = "gone.py:make"}', "FileNotFoundError"),
+        ('data = {name = "d", source = "mine.py:nothing"}', "no object called 'nothing'"),
+        ('data = {name = "d", source = "gone.py:make"}', "no file"),
     ],
 )
 def test_a_mistake_in_toml_is_named_with_its_file(from_toml, text, words):
