@@ -59,6 +59,7 @@ nav:
       - shapes.md
       - files.md
       - command-line.md
+      - model-selection.md
   - Change the mathematics:
       - formulations.md
       - solvers.md
@@ -83,6 +84,7 @@ nav:
       - api/gram.md
       - api/io.md
       - api/kernels.md
+      - api/model_selection.md
       - api/shapes.md
       - api/solvers.md
       - api/studies.md
