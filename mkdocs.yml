@@ -33,7 +33,7 @@ plugins:
           paths: [.]
           options:
             docstring_style: numpy
-            docstring_options: { warn_missing_types: false }
+            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
             docstring_section_style: list
             extensions: [docs/site/docstrings.py]
             filters: ["!^_"]
