@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from kreinopt.formulations._krein import KreinDual
     from kreinopt.formulations._lp import LPSVM
     from kreinopt.formulations._mkl import WeightedDual
+    from kreinopt.formulations._primal import KreinPrimal
     from kreinopt.formulations._shift import ShiftDual
     from kreinopt.formulations._simple_mkl import SimpleMKLDual
     from kreinopt.formulations._sparse import SparseKreinDual
@@ -32,6 +33,7 @@ __all__ = [
     "Formulation",
     "GramStack",
     "KreinDual",
+    "KreinPrimal",
     "MinMaxASKF",
     "Multiplier",
     "Pool",

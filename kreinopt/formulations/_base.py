@@ -13,16 +13,20 @@ from kreinopt.validation import require_number
 class Formulation(BaseEstimator):
     """Subclass this and write `program`. Annotated fields become keyword parameters that scikit-learn can tune.
 
-    Three class attributes, set with no annotation, say what the statement takes:
+    Class attributes, set with no annotation, say what the statement takes:
 
     takes_stack : `task.gram` is a `GramStack` made from an (n, n, M) array.
     symmetric : the matrix must be symmetric.
     sample_data : the names of per-sample arrays that `fit` requires and `task.data` holds.
+    joint : it gets all classes or outputs at once, as the columns of `task.y`.
+    learns : "classes", "values" or "novelty", so that an estimator of another kind refuses it.
     """
 
     takes_stack: ClassVar[bool] = False
     symmetric: ClassVar[bool] = True
     sample_data: ClassVar[tuple[str, ...]] = ()
+    joint: ClassVar[bool] = False
+    learns: ClassVar[str | None] = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -43,6 +47,7 @@ class Formulation(BaseEstimator):
 class SoftMargin(Formulation):
     """A statement in which C prices the violations of the margin."""
 
+    learns = "classes"
     C: float = 1.0
 
     def check_parameters(self) -> None:

@@ -16,6 +16,8 @@ from kreinopt.validation import as_floats, require_finite, require_memory, requi
 if TYPE_CHECKING:
     import cvxpy as cp
 
+    from kreinopt.gram._function import Function
+
 Treatment = Callable[[np.ndarray], np.ndarray]
 
 LANDMARK_ADVICE = (
@@ -84,8 +86,8 @@ class Gram:
         return Spectrum(*pairs)
 
     def __matmul__(self, x: Any) -> "cp.Expression":
-        """K x for a cvxpy vector x, with no copy of K."""
-        return terms.Product(x, self._operator(), "K")
+        """K x for a cvxpy vector or matrix x, with no copy of K."""
+        return terms.product(x, self._operator(), "K", terms.Source(self, np.asarray))
 
     def __array__(self, *args: Any, **kwargs: Any) -> np.ndarray:
         raise FormulationError(
@@ -93,25 +95,51 @@ class Gram:
             "quadratic term, or gram.matrix for its entries."
         )
 
+    def function(
+        self,
+        treat: Treatment = np.abs,
+        *,
+        intercept: bool = True,
+        columns: int | None = None,
+        offset: Any = 0.0,
+    ) -> "Function":
+        """An unknown function for a primal statement, in the Hilbert space of the kernel U treat(D) Uᵀ.
+
+        With `columns=k` it has k outputs. Its intercept is `offset` plus a variable, or with
+        `intercept=False` the offset alone. An offset near the targets keeps that variable small.
+        """
+        U, D, weights = self.spectrum.vectors, self.spectrum.values, self._treated_values(treat)
+        if not D.size:  # a zero matrix, and cvxpy has no empty variables
+            U, D, weights = np.zeros((len(self), 1)), np.ones(1), np.zeros(1)
+        source = terms.Source(self, lambda a: U @ (a / D))
+        function = terms.Function.spanned(
+            U, weights, lambda a: terms.product(terms.scaled(1 / D, a), U, "U"), source, columns
+        )
+        return function._with_intercept(intercept, offset)
+
     def quad(self, v: Any, treat: Treatment = np.abs) -> "cp.Expression":
-        """The convex term vᵀ U treat(D) Uᵀ v, where K = U D Uᵀ. By default that is vᵀ|K|v."""
+        """The convex term vᵀ U treat(D) Uᵀ v, where K = U D Uᵀ. By default that is vᵀ|K|v.
+
+        For a matrix v it is the sum over the columns.
+        """
         weights = self._treated_values(treat)
         known = vars(self).get("_treated")
         if known is None or not np.array_equal(known.factored[1], weights):
             self._treated = Semidefinite(self.spectrum.vectors, weights)
         is_flip = np.array_equal(weights, np.abs(self.spectrum.values))
-        return terms.Quadratic(v, self._treated, "|K|" if is_flip else "f(K)")
+        source = terms.Source(self, LowRank(self.spectrum.vectors, weights / self.spectrum.values).__matmul__)
+        return terms.quadratic(v, self._treated, "|K|" if is_flip else "f(K)", source)
 
     def shifted_quad(self, v: Any) -> "cp.Expression":
         """The convex term vᵀ(K + cI)v, with the least c ≥ 0 that makes it so."""
-        return terms.Quadratic(v, self._shifted, "K + cI")
+        return terms.quadratic(v, self._shifted, "K + cI", terms.Source(self, np.asarray))
 
     def map_back(self, v: Any, treat: Treatment = np.abs) -> "cp.Expression":
         """U (treat(D) / D) Uᵀ v: coefficients for the original kernel that score as v does on the treated one."""
         ratios = self._treated_values(treat) / self.spectrum.values
         if np.all(ratios == 1):
             return v  # the ordinary SVM, whose zeros stay exact
-        return terms.Product(v, LowRank(self.spectrum.vectors, ratios), "U f(D)/D U'")
+        return terms.product(v, LowRank(self.spectrum.vectors, ratios), "U f(D)/D U'")
 
     def _operator(self) -> Any:
         return self._matrix.astype(np.float64, copy=False)

@@ -9,8 +9,9 @@ import numpy as np
 
 from kreinopt.errors import InputError, either
 from kreinopt.gram import _eigen
+from kreinopt.gram._function import Function, by_kernel, scaled
 from kreinopt.gram._operators import Semidefinite
-from kreinopt.gram._terms import Norm, Product, Quadratic
+from kreinopt.gram._terms import Norm, Source, product, quadratic
 from kreinopt.validation import require_memory
 
 
@@ -32,15 +33,31 @@ class Pool:
 
     def project(self, v: Any) -> cp.Expression:
         """u = Qᵀv."""
-        return Product(v, self.vectors.T, "Q'")
+        return product(v, self.vectors.T, "Q'", Source(None, self.extend, projection=True))
 
     def quad(self, v: Any, t: np.ndarray) -> cp.Expression:
         """Σ t_i u_i² with u = Qᵀv, for fixed t ≥ 0."""
-        t = np.asarray(t, dtype=np.float64)
-        # A solver's t can be below zero by its tolerance, and by no more.
-        if t.shape != self.values.shape or t.min() < -1e-4 * np.abs(self.values[0]):
-            raise InputError(f"t must hold {len(self.values)} weights, none of them negative.")
-        return Quadratic(v, Semidefinite(self.vectors, np.maximum(t, 0)), "Q diag(t) Q'")
+        t = self._weights(t)
+        source = Source(None, lambda x: self.extend(t * (x @ self.vectors)))
+        return quadratic(v, Semidefinite(self.vectors, t), "Q diag(t) Q'", source)
+
+    def function(
+        self,
+        t: np.ndarray | None = None,
+        *,
+        intercept: bool = True,
+        columns: int | None = None,
+        offset: Any = 0.0,
+    ) -> Function:
+        """An unknown function in the space of Q diag(t) Qᵀ, with t = |l| by default. The rest is as for a `Gram`."""
+
+        def coef(amplitudes: cp.Expression) -> cp.Expression:
+            shares = [(self.origins == m) / self.values for m in range(self.n_kernels)]
+            return by_kernel([product(scaled(share, amplitudes), self.vectors, "Q") for share in shares])
+
+        weights = np.abs(self.values) if t is None else self._weights(t)
+        function = Function.spanned(self.vectors, weights, coef, Source(None, self.extend), columns)
+        return function._with_intercept(intercept, offset)
 
     def distance(self, change: Any) -> cp.Expression:
         """‖Q diag(change) Qᵀ‖ in the Frobenius norm, as √(changeᵀ H change) with H = (QᵀQ)∘(QᵀQ)."""
@@ -48,9 +65,16 @@ class Pool:
 
     def extend(self, weights: np.ndarray) -> np.ndarray:
         """The (n, M) coefficients of Σ weights_i q_i(x), where q_i(x) = k_m(x)ᵀq_i / l_i in its own kernel m."""
-        by_kernel = np.zeros((len(weights), self.n_kernels))
-        by_kernel[np.arange(len(weights)), self.origins] = weights / self.values
-        return self.vectors @ by_kernel
+        shares = np.zeros((len(weights), self.n_kernels))
+        shares[np.arange(len(weights)), self.origins] = weights / self.values
+        return self.vectors @ shares
+
+    def _weights(self, t: np.ndarray) -> np.ndarray:
+        t = np.asarray(t, dtype=np.float64)
+        # A solver's t can be below zero by its tolerance, and by no more.
+        if t.shape != self.values.shape or t.min() < -1e-4 * np.abs(self.values[0]):
+            raise InputError(f"t must hold {len(self.values)} weights, none of them negative.")
+        return np.maximum(t, 0)
 
     @cached_property
     def _overlap(self) -> Semidefinite:

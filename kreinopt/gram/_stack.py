@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from kreinopt.errors import InputError
-from kreinopt.gram._gram import Gram
+from kreinopt.gram._function import Function
+from kreinopt.gram._gram import Gram, Treatment
 from kreinopt.gram._pool import Pool, pooled
 from kreinopt.validation import as_floats, require_finite, require_symmetric
 
@@ -32,6 +33,18 @@ class GramStack:
 
     def __getitem__(self, m: int) -> Gram:
         return self._grams[m]
+
+    def function(
+        self,
+        treat: Treatment = np.abs,
+        *,
+        intercept: bool = True,
+        columns: int | None = None,
+        offset: Any = 0.0,
+    ) -> Function:
+        """A sum of unknown functions, one for each kernel, which are its `parts`. The rest is as for a `Gram`."""
+        parts = [gram.function(treat, intercept=False, columns=columns) for gram in self]
+        return Function.sum_of(parts)._with_intercept(intercept, offset)
 
     def pool(self, n_components: int | None = None) -> Pool:
         """The eigenpairs of largest magnitude over all kernels, n of them by default. It is made once."""

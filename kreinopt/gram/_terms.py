@@ -1,18 +1,34 @@
 """cvxpy atoms that hold a large matrix by reference. The compiler gives each backend the form it likes."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from kreinopt.errors import FormulationError
 from kreinopt.support import AffAtom, Atom
 
 
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The kernel that an atom's matrix M comes from, so that a rule for new points can be read off a statement.
+
+    `extend(x)` is the `coef` that scores as M x does, or as Mᵀx where M is a `projection` of the samples.
+    `gram` is None where that `coef` is for a whole stack.
+    """
+
+    gram: Any
+    extend: Callable[[np.ndarray], np.ndarray]
+    projection: bool = False
+
+
 class MatrixAtom(Atom):
     """A function of a vector and of a square or oblong matrix, which prints as `symbol`."""
 
-    def __init__(self, x: Any, matrix: Any, symbol: str) -> None:
-        self.matrix, self.symbol = matrix, symbol
+    def __init__(self, x: Any, matrix: Any, symbol: str, source: Source | None = None) -> None:
+        self.matrix, self.symbol, self.source = matrix, symbol, source
         super().__init__(x)
 
     def validate_arguments(self) -> None:
@@ -22,7 +38,7 @@ class MatrixAtom(Atom):
             )
 
     def get_data(self) -> Any:
-        return [self.matrix, self.symbol]
+        return [self.matrix, self.symbol, self.source]
 
     def is_incr(self, idx: int) -> bool:
         return False
@@ -80,3 +96,23 @@ class Product(MatrixAtom, AffAtom):
 
     def sign_from_args(self) -> tuple[bool, bool]:
         return False, False
+
+
+def product(x: Any, matrix: Any, symbol: str, source: Source | None = None) -> cp.Expression:
+    """M x for a vector x. For a matrix it is a term for each column, and all share the one M."""
+    terms = [Product(column, matrix, symbol, source) for column in _columns(x)]
+    return cp.vstack(terms).T if _is_matrix(x) else terms[0]
+
+
+def quadratic(x: Any, matrix: Any, symbol: str, source: Source | None = None) -> cp.Expression:
+    """xᵀM x for a vector x, and its sum over the columns of a matrix."""
+    first, *others = (Quadratic(column, matrix, symbol, source) for column in _columns(x))
+    return sum(others, first)
+
+
+def _is_matrix(x: Any) -> bool:
+    return getattr(x, "ndim", 1) == 2
+
+
+def _columns(x: Any) -> list[Any]:
+    return [x[:, j] for j in range(x.shape[1])] if _is_matrix(x) else [x]

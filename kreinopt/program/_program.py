@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from kreinopt.errors import FormulationError
+from kreinopt.gram import Function
 from kreinopt.program._text import as_text
 from kreinopt.support import AddExpression, DivExpression
 
@@ -39,8 +40,9 @@ class Program:
     """
 
     objective: cp.Expression
-    variables: Mapping[str, cp.Variable]
+    variables: Mapping[str, cp.Variable] = field(default_factory=dict)
     constraints: Mapping[str, cp.Constraint] = field(default_factory=dict)
+    function: Function | None = None
     coef: Readout | None = None
     intercept: Readout = 0.0
     report: Mapping[str, Readout] = field(default_factory=dict)
@@ -63,6 +65,20 @@ class Program:
             for name, value in named.items():
                 if not isinstance(value, kind):
                     raise FormulationError(f"{name!r} must be one cvxpy {what}, not {_kind(value)}.")
+        if self.function is not None:
+            self._adopt(self.function)
+
+    def _adopt(self, function: Function) -> None:
+        if not isinstance(function, Function):
+            raise FormulationError(f"function must come from task.gram.function(), not be {_kind(function)}.")
+        parts = [self.objective, *self.constraints.values()]
+        used = {variable.id for part in parts for variable in part.variables()}
+        own = {name: variable for name, variable in function.variables.items() if variable.id in used}
+        object.__setattr__(self, "variables", {**own, **self.variables})
+        if self.coef is None:
+            object.__setattr__(self, "coef", function.coef)
+            if isinstance(self.intercept, float) and not self.intercept:
+                object.__setattr__(self, "intercept", function.intercept)
 
     def subject_to(self, **constraints: cp.Constraint) -> "Program":
         """Add named constraints."""
