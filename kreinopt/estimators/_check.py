@@ -172,7 +172,7 @@ def check_formulation(
         solutions={name: other.solution for name, other in fits.items()},
         declined=declined,
         failed=failed,
-        remarks=tuple(remarks_on_scores(training, task(), fit, fits)),
+        remarks=tuple(remarks_on_scores(training, fit, fits)),
     )
 
 

@@ -1,7 +1,7 @@
 """Solves the tasks of one training set, all on the same decomposition."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 
 from kreinopt.errors import FormulationError, SolverError, text_of
 from kreinopt.formulations import Formulation
-from kreinopt.program import Program, Task
+from kreinopt.program import Program, Task, rule_of, unread_weights
 from kreinopt.solvers import Backend, Settings, Solution, solve_quietly
 
 
@@ -20,13 +20,20 @@ class Fit:
     intercept: float
 
     @classmethod
-    def read(cls, solution: Solution, program: Program) -> "Fit":
-        if program.coef is None:
-            raise FormulationError("The statement has no coef, so it gives no rule for new points.")
-        intercept = program._read(program.intercept)
-        if intercept.size != 1:
-            raise FormulationError(f"intercept must be one number, and has shape {intercept.shape}.")
-        return cls(solution, program._read(program.coef), float(intercept.item()))
+    def read(cls, solution: Solution, program: Program, task: Task) -> "Fit":
+        """With the rule for new points that goes with the solved program, and any doubt about it as a caveat."""
+        rule = rule_of(program, task)
+        if rule.intercept.size != 1:
+            raise FormulationError(f"intercept must be one number, and has shape {rule.intercept.shape}.")
+        if rule.derived:
+            note = f"\n\nDerived from the solved statement: {' and '.join(rule.derived)}."
+            solution = replace(solution, statement=solution.statement + note)
+        solution = replace(solution, values={**solution.values, **rule.report})
+        return cls(solution, rule.coef, float(rule.intercept.item())).doubted(*rule.doubts)
+
+    def doubted(self, *doubts: str | None) -> "Fit":
+        caveat = " ".join(filter(None, [self.solution.caveat, *doubts])) or None
+        return replace(self, solution=replace(self.solution, caveat=caveat))
 
 
 def fit_all(
@@ -53,4 +60,6 @@ def _fit_at(place: str, *arguments: Any) -> Fit:
 
 
 def fit_one(formulation: Formulation, task: Task, backend: Backend | None, settings: Settings) -> Fit:
-    return Fit.read(*solve_quietly(formulation.program(task), backend, settings))
+    solution, program = solve_quietly(formulation.program(task), backend, settings)
+    unread = unread_weights(task, program, formulation.program, solution.values)
+    return Fit.read(solution, program, task).doubted(unread)

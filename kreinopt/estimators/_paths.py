@@ -23,7 +23,7 @@ def one_by_one(
     starts: dict = {}
     for formulation in formulations:
         try:
-            yield Fit.read(*solve_quietly(formulation.program(task), backend, settings, starts))
+            yield Fit.read(*solve_quietly(formulation.program(task), backend, settings, starts), task)
         except InfeasibleError as error:
             yield error
 
@@ -40,5 +40,5 @@ def along_C(
         solver, fits = ConvexSolver(program), {}
         for value in sorted(set(values)):
             C.value = value
-            fits[value] = Fit.read(solver.solve(backend, settings), program)
+            fits[value] = Fit.read(solver.solve(backend, settings), program, task)
         yield from (fits[value] for value in values)

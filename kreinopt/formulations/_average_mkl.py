@@ -1,4 +1,3 @@
-import cvxpy as cp
 import numpy as np
 
 from kreinopt.formulations._mkl import WeightedDual
@@ -22,7 +21,5 @@ class AverageMKLDual(WeightedDual):
         return PSDKernels.of(task.gram, self.spectrum, averaged=True)
 
     def program(self, task: Task[GramStack]) -> Program:
-        K, M = self.kernels(task), task.gram.shape[2]
-        base, d = self.dual(task, np.ones(1)), np.full(M, 1 / M)
-        v = cp.multiply(task.y, base.variables["alpha"])
-        return base.replace(coef=lambda: K.map_back(np.asarray(v.value), d), report={"d": d})
+        M = task.gram.shape[2]
+        return self.dual(task, np.ones(1)).replace(report={"d": np.full(M, 1 / M)})

@@ -1,3 +1,4 @@
+import cvxpy as cp
 import numpy as np
 
 from kreinopt.formulations._base import SoftMargin
@@ -22,5 +23,11 @@ class KreinDual(SoftMargin):
         return np.abs(eigenvalues)
 
     def program(self, task: Task[Gram]) -> Program:
-        dual, v = svm_dual(task, self.C, lambda v: task.gram.quad(v, self.treat))
-        return dual.replace(coef=task.gram.map_back(v, self.treat))
+        dual, v = svm_dual(task, self.C, lambda v: self._quad(task.gram, v))
+        return dual.replace(coef=self._coef(task.gram, v))
+
+    def _quad(self, K: Gram, v: cp.Expression) -> cp.Expression:
+        return K.quad(v, self.treat)
+
+    def _coef(self, K: Gram, v: cp.Expression) -> cp.Expression:
+        return K.map_back(v, self.treat)

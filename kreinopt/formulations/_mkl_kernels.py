@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg
 
 from kreinopt.errors import either
-from kreinopt.gram import GramStack, LowRank, Quadratic, Semidefinite, gram_of_checked
+from kreinopt.gram import GramStack, LowRank, Quadratic, Semidefinite, Source, gram_of_checked
 from kreinopt.validation import require_memory
 
 SPECTRA = ("clip", "flip", "shift", "square")
@@ -27,6 +27,7 @@ class PSDKernels:
     matrices: tuple[np.ndarray, ...]
     maps: tuple[Callable[[np.ndarray], np.ndarray], ...]
     indefinite: tuple[int, ...]
+    n_originals: int
 
     @classmethod
     def of(cls, stack: GramStack, spectrum: str, *, averaged: bool = False) -> "PSDKernels":
@@ -45,7 +46,9 @@ class PSDKernels:
                 mean = _weighted_sum(matrices, np.full(len(matrices), 1 / len(matrices)))
                 matrices = [mean.astype(matrices[0].dtype, copy=False)]
             treated, maps, flags = zip(*(_treat(matrix, spectrum) for matrix in matrices), strict=True)
-            known[spectrum, averaged] = cls(treated, maps, tuple(np.flatnonzero(flags).tolist()))
+            known[spectrum, averaged] = cls(
+                treated, maps, tuple(np.flatnonzero(flags).tolist()), stack.shape[2]
+            )
         return known[spectrum, averaged]
 
     def __len__(self) -> int:
@@ -57,7 +60,8 @@ class PSDKernels:
             return cp.Constant(0.0)
         is_one = np.count_nonzero(weights) == 1 == weights.sum()
         total = self.matrices[weights.argmax()] if is_one else _weighted_sum(self.matrices, weights)
-        return Quadratic(v, Semidefinite.of_checked(total), "sum(d K)")
+        source = Source(None, lambda x: self.map_back(x, weights))
+        return Quadratic(v, Semidefinite.of_checked(total), "sum(d K)", source)
 
     def images(self, v: np.ndarray) -> np.ndarray:
         """K̃_m v, with a column for each m."""
@@ -66,7 +70,10 @@ class PSDKernels:
 
     def map_back(self, v: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Coefficients for the original matrices, a column each, that score as v does on Σ weights_m K̃_m."""
-        return np.column_stack([to_original(v) for to_original in self.maps]) * weights
+        if len(self) < self.n_originals:  # their mean
+            return np.outer(self.maps[0](v), weights.sum() * np.full(self.n_originals, 1 / self.n_originals))
+        columns = zip(self.maps, weights, strict=True)
+        return np.column_stack([d * to_original(v) if d else 0 * v for to_original, d in columns])
 
 
 def _weighted_sum(matrices: Any, weights: np.ndarray) -> np.ndarray:

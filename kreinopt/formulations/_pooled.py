@@ -8,7 +8,7 @@ import numpy as np
 from kreinopt.formulations._base import SoftMargin
 from kreinopt.formulations._dual import svm_dual
 from kreinopt.gram import GramStack, Pool
-from kreinopt.program import Program, Task
+from kreinopt.program import Program, Rule, Task
 from kreinopt.validation import require_count
 
 # Collapsed: under this share of the classifier's norm is left, and balanced accuracy is under the next.
@@ -45,8 +45,13 @@ class PooledDual(SoftMargin):
         def learned() -> np.ndarray:
             return t if final_t is None else final_t(u.value)
 
+        def without_noise(rule: Rule) -> Rule:
+            safe = _for_new_points(pool, learned(), u.value)
+            return rule if np.array_equal(safe, learned()) else rule.replace(coef=pool.extend(safe * u.value))
+
         return dual.replace(
-            coef=lambda: pool.extend(_for_new_points(pool, learned(), u.value) * u.value),
+            coef=lambda: pool.extend(learned() * u.value),
+            adjust=without_noise,
             report={"t": learned, "u": u, "l": pool.values, "origin": pool.origins},
             caveat=lambda: _caveat(pool, learned(), u.value, balance.dual_value, task.y),
         )

@@ -2,7 +2,6 @@ import cvxpy as cp
 
 from kreinopt.formulations._krein import KreinDual
 from kreinopt.gram import Gram
-from kreinopt.program import Program, Task
 
 
 class ShiftDual(KreinDual):
@@ -11,8 +10,8 @@ class ShiftDual(KreinDual):
     Only self-similarities change, so new points need no map: f(x) = k(x)ᵀ v + b.
     """
 
-    def program(self, task: Task[Gram]) -> Program:
-        base = super().program(task)
-        alpha = base.variables["alpha"]
-        v = cp.multiply(task.y, alpha)
-        return base.replace(objective=task.gram.shifted_quad(v) / 2 - cp.sum(alpha), coef=v)
+    def _quad(self, K: Gram, v: cp.Expression) -> cp.Expression:
+        return K.shifted_quad(v)
+
+    def _coef(self, K: Gram, v: cp.Expression) -> cp.Expression:
+        return v

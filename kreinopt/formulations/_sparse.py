@@ -3,7 +3,7 @@ import scipy.linalg
 
 from kreinopt.formulations._krein import KreinDual
 from kreinopt.gram import Gram
-from kreinopt.program import Program, Task
+from kreinopt.program import Program, Rule, Task
 
 # Solvers put α on its bound where the certificate allows; this catches the dust that may be left.
 _SUPPORT = 1e-6
@@ -23,16 +23,16 @@ class SparseKreinDual(KreinDual):
         base = super().program(task)
         U, D = task.gram.spectrum.vectors, task.gram.spectrum.values
 
-        def refit() -> np.ndarray:
+        def refit(dense: Rule) -> Rule:
             alpha = np.asarray(base.variables["alpha"].value)
             sv = np.flatnonzero(alpha > _SUPPORT * alpha.max())
             w = np.zeros(len(alpha))
             if sv.size and D.size:
                 # Both sides lie in the span of U, so the residual is the same in that basis.
-                target = self.treat(D) * ((task.y * alpha) @ U)
+                target = D * (dense.coef @ U)
                 Qt_target, R, pivots = scipy.linalg.qr_multiply((U[sv] * D).T, target, pivoting=True)
                 rank = np.sum(np.abs(R.diagonal()) > _RANK * abs(R[0, 0]))
                 w[sv[pivots[:rank]]] = scipy.linalg.solve_triangular(R[:rank, :rank], Qt_target[:rank])
-            return w
+            return dense.replace(coef=w)
 
-        return base.replace(coef=refit)
+        return base.replace(adjust=refit)

@@ -45,6 +45,19 @@ class Spectrum:
         positive = int(np.sum(self.values > 0))
         return positive, len(self.values) - positive, len(self.vectors) - len(self.values)
 
+    @cached_property
+    def _innovations(self) -> np.ndarray:
+        """1 / (K⁻¹)_ii. Times c_i, it is the error at sample i of the expansion that fits K c at all the others.
+
+        An eigenvalue at rounding level counts as that level, so a sample that the others determine has none.
+        """
+        U, n = self.vectors, len(self.vectors)
+        diagonal = np.einsum("ij,ij,j->i", U, U, 1 / self.values)
+        if len(self.values) < n:
+            level = n * np.finfo(float).eps * np.abs(self.values).max(initial=1e-200)
+            diagonal += np.maximum(1 - np.einsum("ij,ij->i", U, U), 0) / level
+        return 1 / np.where(diagonal == 0, np.inf, diagonal)
+
 
 class Gram:
     """The similarities among the training samples. It is decomposed once, on first need.
@@ -65,7 +78,7 @@ class Gram:
     def _hold(self, values: np.ndarray, symmetric: bool) -> None:
         self._matrix = values.view()
         self._matrix.flags.writeable = False
-        self._symmetric = symmetric
+        self.symmetric = symmetric
 
     def __len__(self) -> int:
         return len(self._matrix)
@@ -77,7 +90,7 @@ class Gram:
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        if not self._symmetric:
+        if not self.symmetric:
             require_symmetric(self._matrix)
         pairs = _eigen.low_rank_pairs(self._matrix)
         if pairs is None:
@@ -85,9 +98,18 @@ class Gram:
             pairs = _eigen.all_pairs(self._matrix)
         return Spectrum(*pairs)
 
+    @property
+    def is_decomposed(self) -> bool:
+        return "spectrum" in vars(self)
+
     def __matmul__(self, x: Any) -> "cp.Expression":
         """K x for a cvxpy vector or matrix x, with no copy of K."""
-        return terms.product(x, self._operator(), "K", terms.Source(self, np.asarray))
+        source = terms.Source(self, np.asarray, gives_scores=True, takes_samples=self.symmetric)
+        return terms.product(x, self._operator(), "K", source)
+
+    def times(self, block: np.ndarray) -> np.ndarray:
+        """K times the columns of an array, in double precision and with no copy of K."""
+        return _eigen._multiply(self._matrix, block) if self.symmetric else self._matrix @ block
 
     def __array__(self, *args: Any, **kwargs: Any) -> np.ndarray:
         raise FormulationError(
@@ -111,7 +133,9 @@ class Gram:
         U, D, weights = self.spectrum.vectors, self.spectrum.values, self._treated_values(treat)
         if not D.size:  # a zero matrix, and cvxpy has no empty variables
             U, D, weights = np.zeros((len(self), 1)), np.ones(1), np.zeros(1)
-        source = terms.Source(self, lambda a: U @ (a / D))
+        source = terms.Source(
+            self, lambda a: U @ (a / D), gives_scores=True, takes_samples=False, ratios=weights / np.abs(D)
+        )
         function = terms.Function.spanned(
             U, weights, lambda a: terms.product(terms.scaled(1 / D, a), U, "U"), source, columns
         )
@@ -127,7 +151,9 @@ class Gram:
         if known is None or not np.array_equal(known.factored[1], weights):
             self._treated = Semidefinite(self.spectrum.vectors, weights)
         is_flip = np.array_equal(weights, np.abs(self.spectrum.values))
-        source = terms.Source(self, LowRank(self.spectrum.vectors, weights / self.spectrum.values).__matmul__)
+        ratios = weights / self.spectrum.values
+        extend = np.asarray if np.all(ratios == 1) else LowRank(self.spectrum.vectors, ratios).__matmul__
+        source = terms.Source(self, extend, ratios=np.abs(ratios))
         return terms.quadratic(v, self._treated, "|K|" if is_flip else "f(K)", source)
 
     def shifted_quad(self, v: Any) -> "cp.Expression":

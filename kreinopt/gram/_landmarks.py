@@ -16,6 +16,8 @@ _SMALLEST_INVERTED = 1e-10
 class LandmarkGram(Gram):
     """A Gram that is known by a thin factor alone. `to_landmarks` gives rows of K_nm."""
 
+    symmetric = True
+
     def __init__(self, among_landmarks: Gram, to_landmarks: Callable[[slice], np.ndarray], n: int) -> None:
         small = among_landmarks.spectrum
         kept = np.abs(small.values) > _SMALLEST_INVERTED * np.abs(small.values).max(initial=0.0)
@@ -57,6 +59,9 @@ class LandmarkGram(Gram):
     def landmark_coefficients(self, coef: np.ndarray) -> np.ndarray:
         """K_mm⁺ K_mn coef, which scores on the landmarks as coef does on the whole approximation."""
         return self._from_spectral @ (coef @ self.spectrum.vectors)
+
+    def times(self, block: np.ndarray) -> np.ndarray:
+        return self._operator() @ block
 
     def _operator(self) -> LowRank:
         return LowRank(self.spectrum.vectors, self.spectrum.values)

@@ -33,7 +33,7 @@ class Pool:
 
     def project(self, v: Any) -> cp.Expression:
         """u = Qᵀv."""
-        return product(v, self.vectors.T, "Q'", Source(None, self.extend, projection=True))
+        return product(v, self.vectors.T, "Q'", Source(None, self.extend))
 
     def quad(self, v: Any, t: np.ndarray) -> cp.Expression:
         """Σ t_i u_i² with u = Qᵀv, for fixed t ≥ 0."""
@@ -56,7 +56,8 @@ class Pool:
             return by_kernel([product(scaled(share, amplitudes), self.vectors, "Q") for share in shares])
 
         weights = np.abs(self.values) if t is None else self._weights(t)
-        function = Function.spanned(self.vectors, weights, coef, Source(None, self.extend), columns)
+        source = Source(None, self.extend, gives_scores=True, takes_samples=False)
+        function = Function.spanned(self.vectors, weights, coef, source, columns)
         return function._with_intercept(intercept, offset)
 
     def distance(self, change: Any) -> cp.Expression:

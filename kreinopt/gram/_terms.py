@@ -15,13 +15,19 @@ from kreinopt.support import AffAtom, Atom
 class Source:
     """The kernel that an atom's matrix M comes from, so that a rule for new points can be read off a statement.
 
-    `extend(x)` is the `coef` that scores as M x does, or as Mᵀx where M is a `projection` of the samples.
-    `gram` is None where that `coef` is for a whole stack.
+    Attributes
+    ----------
+    gram : the `Gram`, or None if `extend` gives coefficients for a whole stack.
+    extend : `extend(x)` is the `coef` that scores as M x does, or as Mᵀx if only M's columns are samples.
+    gives_scores, takes_samples : whether M x are training scores, and whether x has an entry for each sample.
+    ratios : treat(λ)/|λ|, if M comes of a treatment.
     """
 
     gram: Any
     extend: Callable[[np.ndarray], np.ndarray]
-    projection: bool = False
+    gives_scores: bool = False
+    takes_samples: bool = True
+    ratios: np.ndarray | None = None
 
 
 class MatrixAtom(Atom):

@@ -1,7 +1,7 @@
 """A statement: an objective, named variables and constraints, and the rule for new points."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +9,9 @@ import cvxpy as cp
 import numpy as np
 
 from kreinopt.errors import FormulationError
-from kreinopt.gram import Function
+from kreinopt.gram import Function, Quadratic
 from kreinopt.program._text import as_text
-from kreinopt.support import AddExpression, DivExpression
+from kreinopt.support import rebuilt
 
 
 @dataclass(frozen=True)
@@ -25,18 +25,57 @@ class Multiplier:
         return f"Multiplier({self.constraint!r}{'' if self.factor == 1 else f', {self.factor:g}'})"
 
 
+@dataclass(eq=False)
+class Rule:
+    """New points score `K_test @ coef + intercept`.
+
+    Attributes
+    ----------
+    derived : the names of the parts that were derived, because the stated ones did not fit the statement.
+    doubts : what is wrong with it. Each becomes a warning.
+    report : further quantities by name, for the solution's `values`.
+    """
+
+    coef: Any
+    intercept: Any
+    derived: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    report: Mapping[str, Any] = field(default_factory=dict)
+
+    def replace(self, **parts: Any) -> "Rule":
+        return dataclasses.replace(self, **parts)
+
+
+class _NotStated(float):
+    """An intercept of 0 that nobody has asked for."""
+
+
+_NOT_STATED = _NotStated()
+
 # What is read off once the statement is solved. A function may use the variables' `value`.
 Readout = cp.Expression | Multiplier | Callable[[], Any] | np.ndarray | float
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Program:
-    """Minimise `objective` subject to `constraints`. Scores are then `K_test @ coef + intercept`.
+    """Minimise `objective` subject to `constraints`. New points then score `K_test @ coef + intercept`.
 
-    `coef`, `intercept` and each entry of `report` is a cvxpy expression, a `Multiplier`, a constant, or
-    a function of no argument that is called after solving. `report` adds to the solution's `values`.
-    `caveat` is called then too, and any text that it returns becomes a warning. Every edit returns a new program.
-    `then` states a second program from this one's solved values, if the rule for new points comes from that.
+    Every edit returns a new program. At each fit the rule for new points is checked against the solved
+    statement: a part that was left out, or that an edit has outdated, is derived from it.
+
+    Attributes
+    ----------
+    objective : a scalar expression, with no `cp.Minimize` around it.
+    variables, constraints : by name. The solution has `values` and `multipliers` under these names.
+    function : a `task.gram.function()`, which supplies its variables, `coef` and `intercept`.
+    coef, intercept : each a cvxpy expression, a `Multiplier`, a constant, or a function of no argument
+        that is called after solving.
+    report : more such quantities by name, which are added to the solution's `values`.
+    caveat : is called after solving, and any text that it returns becomes a warning.
+    adjust : takes the checked `Rule` and returns the one to use, for a deliberate departure
+        such as a sparser expansion or another threshold.
+    trusted : use `coef` and `intercept` as stated, with no check.
+    then : states a second program from this one's solved values, if the rule for new points comes from that.
     """
 
     objective: cp.Expression
@@ -44,11 +83,15 @@ class Program:
     constraints: Mapping[str, cp.Constraint] = field(default_factory=dict)
     function: Function | None = None
     coef: Readout | None = None
-    intercept: Readout = 0.0
+    intercept: Readout = _NOT_STATED
     report: Mapping[str, Readout] = field(default_factory=dict)
     caveat: Callable[[], str | None] | None = None
+    adjust: Callable[[Rule], Rule] | None = None
+    trusted: bool = False
     then: Callable[[Mapping[str, np.ndarray]], "Program"] | None = None
     _removed: frozenset[str] = field(default=frozenset(), repr=False)
+    # For a coef or intercept that an edit has inherited, the objective and constraints that it was written for.
+    _written_for: Mapping[str, tuple[Any, ...]] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.objective, cp.Expression) or not self.objective.is_scalar():
@@ -71,14 +114,23 @@ class Program:
     def _adopt(self, function: Function) -> None:
         if not isinstance(function, Function):
             raise FormulationError(f"function must come from task.gram.function(), not be {_kind(function)}.")
-        parts = [self.objective, *self.constraints.values()]
-        used = {variable.id for part in parts for variable in part.variables()}
+        used = {variable.id for part in self._parts for variable in part.variables()}
         own = {name: variable for name, variable in function.variables.items() if variable.id in used}
         object.__setattr__(self, "variables", {**own, **self.variables})
         if self.coef is None:
             object.__setattr__(self, "coef", function.coef)
-            if isinstance(self.intercept, float) and not self.intercept:
-                object.__setattr__(self, "intercept", function.intercept)
+        if isinstance(self.intercept, _NotStated):
+            object.__setattr__(self, "intercept", function.intercept)
+
+    @property
+    def _parts(self) -> tuple[Any, ...]:
+        return (self.objective, *self.constraints.values())
+
+    @property
+    def _intercept_is_open(self) -> bool:
+        """Whether the author has left the intercept to the statement."""
+        is_own = self.function is not None and self.intercept is self.function.intercept
+        return is_own or isinstance(self.intercept, Multiplier | _NotStated)
 
     def subject_to(self, **constraints: cp.Constraint) -> "Program":
         """Add named constraints."""
@@ -96,23 +148,44 @@ class Program:
                 f"No constraint is named {name!r}. There are: {', '.join(self.constraints)}."
             )
         kept = {name: constraint for name, constraint in self.constraints.items() if name not in names}
-        return self.replace(constraints=kept, _removed=self._removed | set(names))
+        return self.replace(constraints=kept)
 
     def plus(self, term: cp.Expression) -> "Program":
         """Add a term to the objective."""
         return self.replace(objective=self.objective + term)
 
-    def replace(self, **parts: Any) -> "Program":
-        """Exchange the objective, or any other part.
+    def with_v(self, change: Callable[[cp.Expression], cp.Expression]) -> "Program":
+        """Put `change(v)` in the place of v in every term `gram.quad(v)`, as a constraint on a dual's scores does."""
+        changed: dict[int, cp.Expression] = {}
 
-        A multiple of the objective has the same solution and larger multipliers. An intercept that is a
-        `Multiplier` is scaled back, unless `coef` or `intercept` is exchanged in the same call.
-        """
-        if isinstance(self.intercept, Multiplier) and not parts.keys() & {"coef", "intercept"}:
-            weight = _multiple_of(self.objective, parts.get("objective"))
-            if weight > 0:
-                parts["intercept"] = Multiplier(self.intercept.constraint, self.intercept.factor / weight)
-        return dataclasses.replace(self, **parts)
+        def rewritten(node: Any) -> Any:
+            if isinstance(node, Quadratic) and node.source is not None:
+                return rebuilt(node, [changed.setdefault(id(node.args[0]), change(node.args[0]))])
+            return rebuilt(node, [rewritten(argument) for argument in node.args])
+
+        constraints = {name: rewritten(constraint) for name, constraint in self.constraints.items()}
+        return self.replace(objective=rewritten(self.objective), constraints=constraints)
+
+    def replace(self, **parts: Any) -> "Program":
+        """Exchange the objective, or any other part."""
+        if self.function is not None and parts.get("function", self.function) is not self.function:
+            old = self.function.variables
+            variables = {name: x for name, x in self.variables.items() if x is not old.get(name)}
+            parts = {"variables": variables, **parts}
+        if parts.get("function") not in (None, self.function):
+            parts = {"coef": None, "intercept": _NOT_STATED, **parts}
+        elif parts.get("coef", self) is None:  # withdrawn, so not to be derived either
+            parts = {"trusted": True, **parts}
+        is_edit = bool(parts.keys() & {"objective", "constraints"})
+        written_for = {
+            name: self._written_for.get(name, self._parts)
+            for name in ("coef", "intercept")
+            if parts.get(name, own := getattr(self, name)) is own and (is_edit or name in self._written_for)
+        }
+        removed = self._removed | {
+            name for name in self.constraints if name not in parts.get("constraints", [name])
+        }
+        return dataclasses.replace(self, **{"_removed": removed, "_written_for": written_for, **parts})
 
     def _read(self, readout: Readout) -> np.ndarray:
         value: Any = readout
@@ -121,7 +194,7 @@ class Program:
             if constraint is None and readout.constraint not in self._removed:
                 raise FormulationError(
                     f"{readout} names no constraint. There are: {', '.join(self.constraints)}. "
-                    "If it was dropped on purpose, drop it with without(), or set intercept=0."
+                    "Leave intercept out to have it derived."
                 )
             value = 0.0 if constraint is None else constraint.dual_value
             value = None if value is None else readout.factor * np.asarray(value)
@@ -144,42 +217,6 @@ class Program:
 
     def _show(self, part: cp.Expression | cp.Constraint) -> str:
         return as_text(part, self.variables)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Alternation:
-    """A biconvex statement: convex programs that take turns, each over its own block of variables.
-
-    Each step gets the latest values of all variables by name, beginning with `start`, and states the
-    *whole* objective with the other blocks fixed. The first step is the classifier's: it also runs
-    last, and its `coef`, `intercept` and `report` count.
-    """
-
-    start: Mapping[str, np.ndarray]
-    steps: Sequence[Callable[[Mapping[str, np.ndarray]], Program]]
-
-
-def _multiple_of(old: cp.Expression, new: Any) -> float:
-    """c if `new` is c times `old` plus further terms, and otherwise 0. Term by term, as cvxpy flattens sums."""
-    terms = old.args if isinstance(old, AddExpression) else [old]
-    ratios = [_weight_in(new, term) / weight for term in terms if (weight := _weight_in(old, term))]
-    return ratios[0] if ratios and np.allclose(ratios, ratios[0], rtol=1e-12, atol=0) else 0.0
-
-
-def _weight_in(expression: Any, term: cp.Expression) -> float:
-    """The number by which sums and scalar products multiply this very term, and 0 if they do not hold it."""
-    if expression is term:
-        return 1.0
-    if isinstance(expression, AddExpression):
-        return sum(_weight_in(part, term) for part in expression.args)
-    if isinstance(expression, cp.MulExpression | DivExpression):
-        is_division = isinstance(expression, DivExpression)
-        inner, factor = expression.args[:: -1 if expression.args[0].is_constant() else 1]
-        if factor.is_constant() and factor.is_scalar() and factor.value:
-            return _weight_in(inner, term) * float(np.asarray(factor.value).item()) ** (
-                -1 if is_division else 1
-            )
-    return 0.0
 
 
 def _kind(value: Any) -> str:

@@ -14,6 +14,7 @@ from cvxpy.atoms.affine.wraps import Wrap  # noqa: F401
 from cvxpy.atoms.atom import Atom  # noqa: F401
 from cvxpy.constraints import SvecPSD
 from cvxpy.constraints.nonpos import Inequality  # noqa: F401
+from cvxpy.constraints.zero import Equality  # noqa: F401
 from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
 from cvxpy.reductions.solvers.conic_solvers.scs_conif import SCS
 from cvxpy.transforms import indicator  # noqa: F401
@@ -28,6 +29,16 @@ def rebuilt(node: Any, args: list[Any]) -> Any:
 def substituted(node: Any, stand_ins: dict[int, cp.Expression]) -> Any:
     """A copy in which each leaf whose `id` is a key is replaced."""
     return stand_ins[id(node)] if id(node) in stand_ins else node.tree_copy(stand_ins)
+
+
+def pulled_back(atom: Any, values: list[Any], index: int, slope: np.ndarray) -> np.ndarray:
+    """A subgradient of ⟨slope, atom⟩ in one argument, at these values of all its arguments. Zero if it has none."""
+    shape = atom.args[index].shape
+    jacobian = (atom._grad(values) + [None] * index)[index]
+    if jacobian is None:
+        return np.zeros(shape)
+    jacobian = jacobian if sparse.issparse(jacobian) else np.reshape(jacobian, (-1, slope.size))
+    return np.reshape(jacobian @ slope.ravel(order="F"), shape, order="F")
 
 
 def set_value(variable: cp.Variable, value: Any) -> None:

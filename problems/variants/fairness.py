@@ -20,14 +20,11 @@ class FairDual(KreinDual):
 
     def program(self, task: Task) -> Program:
         base = super().program(task)
-        K, alpha, group = task.gram, base.variables["alpha"], task.data["group"]
+        group = task.data["group"]
         members = group[:, None] == np.unique(group)
         A = members / members.sum(axis=0) - 1 / len(group)
         # Split into two signs, ‖μ‖₁ needs only bounds, however many groups there are.
         above, below = cp.Variable(A.shape[1]), cp.Variable(A.shape[1])
-        v = cp.multiply(task.y, alpha) - A @ (above - below)
-        return base.replace(
-            objective=K.quad(v) / 2 - cp.sum(alpha) + self.epsilon * cp.sum(above + below),
-            variables={"alpha": alpha, "mu_above": above, "mu_below": below},
-            coef=K.map_back(v),
-        ).subject_to(above_lower=above >= 0, below_lower=below >= 0)
+        fair = base.with_v(lambda v: v - A @ (above - below)).plus(self.epsilon * cp.sum(above + below))
+        fair = fair.replace(variables={**base.variables, "mu_above": above, "mu_below": below})
+        return fair.subject_to(above_lower=above >= 0, below_lower=below >= 0)

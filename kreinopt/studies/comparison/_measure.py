@@ -73,7 +73,7 @@ def _fit(formulation: Formulation, solver: Contender, split: Split, tol: float) 
         statement = formulation.program(task)  # this asks for the decomposition
         stating += time.perf_counter() - started
         settings = replace(solver.settings, tol=tol)
-        fits.append(Fit.read(*solve_quietly(statement, solver.backend, settings)))
+        fits.append(Fit.read(*solve_quietly(statement, solver.backend, settings), task))
     return {"decompose_seconds": stating, **_solved(fits), **_scored(fits, training, split)}
 
 

@@ -1,0 +1,191 @@
+"""A dual's intercept, from the rows that are parallel to 1ᵀv, whatever their name, scale, sense or place."""
+
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+
+from kreinopt.gram import Quadratic
+from kreinopt.program.rule._lagrangian import Lagrangian, Move, Place
+from kreinopt.program.rule._reading import Kernels
+from kreinopt.program.rule._terms import Outputs, random_move
+from kreinopt.support import AddExpression, AffAtom
+
+_EXACT = 1e-7
+_MOST_ROWS_COMBINED = 200
+
+
+class Balance:
+    """Random moves of the variables show which rows are a·1ᵀv + c·yᵀv, with a and c for each output."""
+
+    def __init__(self, tree: Lagrangian, kernels: Kernels, outputs: Outputs) -> None:
+        self._tree, self._kernels, self._outputs = tree, kernels, outputs
+        self._random = np.random.default_rng(1)
+        self._moves = self._draw(2 * kernels.k + 3)
+        moved = {id(variable) for variable in outputs.sample_variables}
+        in_terms = {term.place.part for term, _, _ in outputs.terms}
+        self._parts = [
+            part
+            for part in tree.parts
+            if part.variables & moved
+            and part not in in_terms
+            and not (part.parent and isinstance(part.parent.node, Quadratic) and part.node.size == kernels.n)
+        ]
+        changes = np.array([outputs.change(move) for move in self._moves])
+        centred = kernels.y - kernels.y.mean(axis=0) * (kernels.has_values or np.ptp(kernels.y) == 0)
+        self._mean, self._spread = (kernels.y - centred)[0], np.maximum(np.abs(centred).max(axis=0), 1e-300)
+        self._features = np.hstack([changes.sum(axis=1), (changes * centred).sum(axis=1) / self._spread])
+        self._inverse = np.linalg.pinv(self._features, rcond=1e-10)
+        self._rows = {part: self._shares(_changes(part.node, self._moves)) for part in self._parts}
+
+    @cached_property
+    def unit(self) -> float | None:
+        """The κ of the objective's linear term −κ·yᵀv, which is −κ·1ᵀα for a classifier."""
+        if self._kernels.has_values:
+            return None if self._regression is None else self._regression[0]
+        if not self._linear:
+            return None
+        first = self._linear[0]
+        while isinstance(
+            first.node, AddExpression
+        ):  # a linear objective is one part, and its first term counts
+            below = [place for place in self._tree.places if place.parent is first]
+            first = next(place for place in below if place.variables & self._outputs.variables)
+        return self._unit_of([first])
+
+    @property
+    def total_unit(self) -> float | None:
+        """The same of all linear terms together, where `unit` takes a later one for a change of the margins."""
+        return self.unit if self._kernels.has_values or not self._linear else self._unit_of(self._linear)
+
+    def _unit_of(self, terms: list[Place]) -> float | None:
+        change = np.sum([_changes(term.node, self._moves) @ term.slope.ravel() for term in terms], axis=0)
+        a, c = (shares[:, 0] for shares in self._shares(change[:, None]))
+        return -float(c[0]) if c[0] and not a.any() and np.allclose(c, c[0], atol=0) else None
+
+    def intercept(self) -> np.ndarray | None:
+        """β for each output, in the scale of the objective. None if it cannot be told."""
+        counted = {part: a for part, a in self._counted.items() if a.any()}
+        hidden = [part for part in counted if part.kinked]
+        total = np.zeros(self._kernels.k)
+        for part, a in counted.items():
+            if not part.kinked and not (self._regression and part in self._linear):
+                total += a @ part.slope.ravel()
+        if self._regression:
+            total += self._regression[1]
+        if not hidden:
+            return total
+        return None if (rest := self._left_over(hidden)) is None else total + rest
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether the optimum fixes the intercept, as it does if some sample is clear of its bounds."""
+        if self._kernels.has_values and not self._regression:  # the targets may have been shifted
+            return False
+        v = self._outputs.values
+        held = np.abs(v) <= 1e-4 * np.abs(v).max()
+        for part in self._parts:
+            if part.parent is None and part.name and not part.is_equality and part.node.size == v.size:
+                held |= np.abs(part.value).reshape(v.shape) <= 1e-4 * np.abs(part.value).max()
+        return not held.all() and not self._implying
+
+    def doubts(self) -> list[str]:
+        program = self._tree.program
+        if not self._implying or not program._intercept_is_open:
+            return []
+        return [
+            f"The constraint {' with '.join(map(repr, self._implying))} balances parts of the samples, which gives "
+            "each part an intercept of its own, so no one intercept fits the training scores. State intercept "
+            "yourself, from those rows' multipliers."
+        ]
+
+    @cached_property
+    def _counted(self) -> dict[Place, np.ndarray]:
+        """The a of each row whose multiplier is part of the intercept."""
+        mixed = [
+            np.vstack([a, c])[:, c.any(axis=0)] for part, (a, c) in self._rows.items() if part.is_equality
+        ]
+        # Equalities that fix each class's sum imply the balance, and share the intercept with the margin.
+        share = (
+            self._kernels.has_signs and mixed and np.linalg.matrix_rank(_unit_columns(mixed), tol=_EXACT) == 2
+        )
+        return {
+            part: a if share and part.is_equality else a * ~c.any(axis=0)
+            for part, (a, c) in self._rows.items()
+        }
+
+    @cached_property
+    def _linear(self) -> list[Place]:
+        in_objective = [part for part in self._parts if part.name is None]
+        return [part for part in in_objective if all(isinstance(p.node, AffAtom) for p in part.ancestors())]
+
+    @cached_property
+    def _regression(self) -> tuple[float, np.ndarray] | None:
+        """κ and the constant that was taken off the targets, if the linear terms come to −κ(y − constant)ᵀv."""
+        if not self._kernels.has_values or not self._linear:
+            return None
+        total = sum(_changes(part.node, self._moves) @ part.slope.ravel() for part in self._linear)
+        features, variables, k = self._features, self._outputs.sample_variables, self._kernels.k
+        if len(variables) > 1:  # ε(α + α*) is beside the point
+            sums = [sum(move(variable).sum() for variable in variables) for move in self._moves]
+            features = np.column_stack([features, sums])
+        shares = np.linalg.lstsq(features, total, rcond=1e-10)[0]
+        units = -shares[k : 2 * k] / self._spread
+        is_exact = np.abs(features @ shares - total).max() <= 1e-5 * np.abs(total).max()
+        if not is_exact or not units[0] or not np.allclose(units, units[0], rtol=1e-4, atol=0):
+            return None
+        return float(units[0]), shares[:k] + units * self._mean
+
+    @cached_property
+    def _implying(self) -> list[str]:
+        """Equalities that imply the balance between them, as a balance in each group does."""
+        others = {
+            part: ~np.vstack(self._rows[part]).any(axis=0)
+            for part in self._parts
+            if part.is_equality and part.variables <= self._outputs.variables
+        }
+        count = sum(map(np.count_nonzero, others.values()))
+        if not 2 <= count <= min(_MOST_ROWS_COMBINED, self._kernels.n // 2):
+            return []
+        moves = self._draw(count + 3)
+        rows = _unit_columns([_changes(part.node, moves)[:, which] for part, which in others.items()])
+        sums = np.array([self._outputs.change(move)[:, 0].sum() for move in moves])
+        missed = rows @ np.linalg.lstsq(rows, sums, rcond=1e-10)[0] - sums
+        implies = np.abs(missed).max() <= _EXACT * np.abs(sums).max()
+        return [str(part.name) for part, which in others.items() if implies and which.any()]
+
+    def _left_over(self, hidden: list[Place]) -> np.ndarray | None:
+        """What the hidden rows must pull with, for the Lagrangian to be stationary in the entries that are not 0."""
+        tree, leader = self._tree, self._outputs.leaders[0]
+        variable = self._outputs.sample_variables[0]
+        if self._kernels.k > 1 or variable.shape != (self._kernels.n,):
+            return None
+        slopes = [place.slope for place in tree.places if place.node is variable and place.part not in hidden]
+        towards = leader.signs * Move(tree, {id(variable): np.ones(variable.shape)})(leader.x)
+        size = np.abs(tree.value(variable))
+        used = (size > 1e-4 * size.max()) & (towards != 0)
+        if not used.any() or not slopes:
+            return None
+        pulls = -np.sum(slopes, axis=0)[used] / towards[used]
+        middle = np.median(pulls)
+        scale = np.abs(self._outputs.gradient()).max() + abs(middle) + abs(self.unit or 0.0)
+        return np.array([middle]) if np.quantile(np.abs(pulls - middle), 0.6) <= 1e-2 * scale else None
+
+    def _draw(self, count: int) -> list[Move]:
+        return [random_move(self._tree, self._outputs.sample_variables, self._random) for _ in range(count)]
+
+    def _shares(self, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """a and c, each (k, rows). Both are 0 for a row that is no such sum."""
+        shares = self._inverse @ changes
+        fits = np.abs(self._features @ shares - changes).max(axis=0) <= _EXACT * np.abs(changes).max(axis=0)
+        shares *= fits & (np.abs(shares) > _EXACT * np.abs(shares).max(axis=0))
+        return shares[: self._kernels.k], shares[self._kernels.k :]
+
+
+def _changes(node: cp.Expression, moves: list[Move]) -> np.ndarray:
+    return np.array([move(node).ravel() for move in moves])
+
+
+def _unit_columns(blocks: list[np.ndarray]) -> np.ndarray:
+    columns = np.hstack([np.zeros((len(blocks[0]), 1)), *blocks])
+    return columns / np.maximum(np.abs(columns).max(axis=0), 1e-300)
