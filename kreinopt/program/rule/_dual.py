@@ -40,17 +40,29 @@ def read_dual(tree: Lagrangian, kernels: Kernels, terms: list[Term], stated: Sta
     if scale is None and stated.coef is not None and outputs.strays and not stated.replaceable:
         return None  # the author may know what those terms mean
 
-    ratios = [term.source and term.source.ratios for term, _, _ in outputs.terms]
-    is_tame = not outputs.foreign and not any(r is not None and lifts_small_eigenvalues(r) for r in ratios)
-    reading = Reading(holds=scale is not None, restraint="dual" if is_tame else None, doubts=balance.doubts())
+    reading = Reading(holds=scale is not None, doubts=balance.doubts())
     if scale is None and (coef := outputs.coef()) is not None:
         reading.coef = usual * coef
+    used = stated.coef if reading.coef is None else reading.coef
+    reading.restraint = "dual" if used is None or _is_tame(outputs, used) else None
     if (intercept := balance.intercept()) is not None:
         reading.intercepts = [(usual if scale is None else scale) * (intercept + shift)]
     reading.pinned = balance.is_pinned
     if stated.replaceable and stated.coef is not None and any(term.is_large for term in outputs.strays):
         reading.doubts.append(_LEFT_OUT)
     return reading
+
+
+def _is_tame(outputs: Outputs, coef: np.ndarray) -> bool:
+    """Whether no small eigenvalue is lifted, so that coef is no rougher than v."""
+    if not outputs.foreign:
+        ratios = [term.source.ratios for term, _, _ in outputs.terms if term.source]
+        return not any(r is not None and lifts_small_eigenvalues(r) for r in ratios)
+    kernels, v = outputs.kernels, np.broadcast_to(outputs.values[:, None], coef.shape)
+    rough, smooth = (
+        np.linalg.norm(c) / (np.linalg.norm(kernels.scores(np.array(c))) or 1.0) for c in (coef, v)
+    )
+    return bool(rough <= 3 * smooth)
 
 
 def _orientation(kernels: Kernels, v: np.ndarray, unit: float | None) -> tuple[float, bool]:

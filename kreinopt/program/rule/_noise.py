@@ -5,9 +5,9 @@ import numpy as np
 from kreinopt.gram import LandmarkGram
 from kreinopt.program.rule._reading import Kernels
 
-# In units of the training scores' spread, for which a sound rule gives about 1.2. A function whose norm is
+# In units of the training scores' spread, for which a sound rule gives about 1.1. A function whose norm is
 # penalised can overfit like any other, so there only the gross case is reported.
-_MAGNIFIED = {None: 2.0, "penalty": 8.0}
+_MAGNIFIED = {None: 1.7, "penalty": 8.0}
 # Under this ratio of the terms of K·coef to their sum, no small eigenvalue has been divided by.
 _CANCELLING = 4.0
 
@@ -35,8 +35,8 @@ def magnification(kernels: Kernels, coef: np.ndarray, restraint: str | None) -> 
     if factor <= _MAGNIFIED[restraint]:
         return None
     return (
-        f"This rule magnifies new points: a training sample that is left out scores some {factor:.0f} times as far "
-        "out as the others, so predictions will be mostly noise. Its coefficients lean on small eigenvalues λ. "
+        f"This rule magnifies new points: a training sample that is left out scores some {factor:.1f} times as far "
+        "out as the others, so predictions will be noisy. Its coefficients lean on small eigenvalues λ. "
         "Penalise the function's norm more, or use a treatment that keeps treat(λ)/|λ| bounded; ShiftDual is the "
         "usable form of a shift."
     )
