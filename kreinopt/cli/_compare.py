@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kreinopt.cli._output import note, number, print_json, print_table, working
+from kreinopt.cli._output import number, print_json, print_table, working
+from kreinopt.cli._studies import AsJson, Quiet, ReportOnly, Retry, Scheduler, Workers, records, resumable
 from kreinopt.errors import InputError
 
 if TYPE_CHECKING:
     from kreinopt.studies import StudyResults
-
-_INTERRUPTED = 130
 
 
 def compare(
@@ -22,23 +21,22 @@ def compare(
     out: Annotated[
         Path, typer.Option("--out", "-o", metavar="FOLDER", help="Where store.sqlite and report.html go.")
     ] = Path("kreinopt-compare"),
-    workers: Annotated[int, typer.Option(min=1, help="Runs at a time, each on cores of its own.")] = 1,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
-    ] = None,
-    retry: Annotated[
-        bool, typer.Option("--retry", help="Redo runs that timed out, crashed, raised or lacked memory.")
-    ] = False,
-    report_only: Annotated[
-        bool, typer.Option("--report-only", help="Run nothing, and report on the store's latest study.")
-    ] = False,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
+    retry: Retry = False,
+    report_only: ReportOnly = False,
     export: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="Also write the runs as .csv, .tsv, .md or .tex."),
     ] = None,
-    figures: Annotated[str | None, typer.Option(metavar="pdf|svg", help="Also save the figures.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON alone.")] = False,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    figures: Annotated[
+        str | None, typer.Option(metavar="pdf|svg", help="Also save the figures, and each panel alone.")
+    ] = None,
+    convergence: Annotated[
+        bool, typer.Option("--convergence", help="Also follow each solver through growing iteration limits.")
+    ] = False,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
 ) -> None:
     """Compare solvers: their time, their certificates, and what their error does to the classifier.
 
@@ -50,10 +48,10 @@ def compare(
       kreinopt compare study.toml --workers 4 --export runs.csv --figures pdf
       kreinopt compare study.toml --scheduler tcp://127.0.0.1:8786
     """
-    store, report = out / "store.sqlite", out / "report.html"
-    if report_only and (study or scheduler is not None or retry):
-        raise InputError("--report-only runs nothing, so it takes no STUDY, --scheduler or --retry.")
-    try:
+    report, changes = out / "report.html", {"convergence": True} if convergence else {}
+    with resumable(
+        out, report_only and bool(study or scheduler is not None or retry or convergence)
+    ) as store:
         from kreinopt.studies import SolverStudy, StudyResults
 
         _check_outputs(out, export or [], figures)
@@ -61,7 +59,11 @@ def compare(
             results = StudyResults.read(store)
         else:
             with working(quiet) as progress:
-                plan = SolverStudy.built_in() if study is None else SolverStudy.from_toml(study)
+                plan = (
+                    SolverStudy.built_in(**changes)
+                    if study is None
+                    else SolverStudy.from_toml(study, **changes)
+                )
                 results = plan.run(
                     store,
                     workers=workers,
@@ -73,9 +75,8 @@ def compare(
         for path in export or ():
             results.export(path)
         saved = [*(export or ()), *(results.save_figures(out, format=figures) if figures else ())]
-    except KeyboardInterrupt:
-        note(f"Stopped. The finished runs are kept in {store}. Run the same command again to resume.")
-        raise typer.Exit(_INTERRUPTED) from None
+        if figures:
+            results.save_figures(out / "panels", format=figures, panels=True)
     _show(results, store, report, saved, as_json)
 
 
@@ -84,8 +85,6 @@ def _check_outputs(out: Path, exports: list[Path], figures: str | None) -> None:
 
     if figures not in (None, *FIGURE_FORMATS):
         raise InputError(f"--figures takes {' or '.join(FIGURE_FORMATS)}, not {figures!r}.")
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out takes a folder, and {out} is a file.")
     for path in exports:
         require_table_format(path)
         if not path.parent.is_dir() and path.parent.resolve() != out.resolve():
@@ -93,8 +92,7 @@ def _check_outputs(out: Path, exports: list[Path], figures: str | None) -> None:
 
 
 def _show(results: "StudyResults", store: Path, report: Path, saved: list[Path], as_json: bool) -> None:
-    table = results.to_frame("summary")
-    summary = table.astype(object).where(table.notna(), None).to_dict("records")
+    summary = records(results.to_frame("summary"))
     statuses = results.to_frame().status.value_counts().to_dict()
     if as_json:
         places = {"store": str(store), "report": str(report), "files": list(map(str, saved))}

@@ -1,4 +1,4 @@
-"""Evaluation, comparison of solvers, and plots."""
+"""Comparisons of solvers and of methods, and plots."""
 
 from typing import TYPE_CHECKING
 
@@ -7,9 +7,10 @@ from kreinopt.support import lazy_exports
 if TYPE_CHECKING:
     from kreinopt.model_selection import graded_score, graded_scorer
     from kreinopt.studies._demo import run_demo
-    from kreinopt.studies.comparison import FIGURE_FORMATS, SolverStudy, StudyData, StudyResults
+    from kreinopt.studies.comparison import SolverStudy, StudyResults
+    from kreinopt.studies.data import StudyData
     from kreinopt.studies.plots import plot_confusion, plot_fusion, plot_reeb_graph, plot_spectrum
-    from kreinopt.studies.reports import require_table_format
+    from kreinopt.studies.reports import FIGURE_FORMATS, require_table_format
 
 __all__ = [
     "SolverStudy",

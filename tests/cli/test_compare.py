@@ -59,6 +59,7 @@ def test_after_ctrl_c_the_same_command_resumes(compare, tmp_path, warm_server, m
     assert status == 0 and "2 of 2 runs done, 2 optimal" in output
     assert "Report: kreinopt-compare/report.html" in output
     assert len(list(tmp_path.glob("kreinopt-compare/*.svg"))) == 3
+    assert len(list(tmp_path.glob("kreinopt-compare/panels/*.svg"))) == 5
 
 
 @pytest.mark.parametrize(

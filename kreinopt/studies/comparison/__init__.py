@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
-    from kreinopt.studies.comparison._data import StudyData
-    from kreinopt.studies.comparison._results import FIGURE_FORMATS, StudyResults
+    from kreinopt.studies.comparison._results import StudyResults
     from kreinopt.studies.comparison._study import SolverStudy
 
 __getattr__, __dir__ = lazy_exports(__name__)

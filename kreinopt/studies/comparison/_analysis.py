@@ -6,6 +6,7 @@ import pandas as pd
 from kreinopt.studies.runner import Row
 
 SHIFT_SECONDS = 0.01
+_ERRORS = ["primal_residual", "dual_residual", "gap"]
 
 # fmt: off
 COLUMNS = (
@@ -14,22 +15,64 @@ COLUMNS = (
     "primal_residual", "dual_residual", "gap", "scope", "objective", "objective_error",
     "accuracy", "baseline", "agreement", "support", "caveat", "backend", "backend_status", "options",
     "deadline", "memory_limit", "threads", "solver_version", "versions", "processor", "finished", "problem",
+    "score", "scoring", "adaptation",
+)
+_STEP_COLUMNS = (
+    "formulation", "data", "n", "C", "solver", "limit", "status", "iterations", "seconds", *_ERRORS,
+    "objective", "objective_error", "accuracy", "score", "scoring", "agreement", "support", "problem",
 )
 _FLOATS = (
     "C", "compile_seconds", "solve_seconds", "decompose_seconds", "peak_mb", "primal_residual",
-    "dual_residual", "gap", "objective", "objective_error", "accuracy", "agreement", "memory_limit",
+    "dual_residual", "gap", "objective", "objective_error", "accuracy", "agreement", "memory_limit", "score",
 )
 # fmt: on
 
 
 def frame_of(rows: list[Row]) -> pd.DataFrame:
-    references = _references(rows)
-    frame = pd.DataFrame(
-        [{**row, **_against(row, references.get(row["problem"]))} for row in rows], columns=COLUMNS
+    """The timed runs."""
+    timed = [row for row in rows if not row.get("trace")]
+    return _frame(timed, _references(timed), COLUMNS)
+
+
+def steps_of(rows: list[Row]) -> pd.DataFrame:
+    """The solves at growing limits."""
+    steps, timed = [], [row for row in rows if not row.get("trace")]
+    for row in rows:
+        for k, step in enumerate(own := row.get("steps", ())):
+            size = len(row["predictions"]) // len(own)
+            steps.append({**row, **step, "predictions": row["predictions"][k * size : (k + 1) * size]})
+    frame = _frame(steps, _references(steps) | _references(timed), (*COLUMNS, "limit"))
+    return frame[list(_STEP_COLUMNS)]
+
+
+def _frame(rows: list[Row], references: dict[str, Row], columns: tuple[str, ...]) -> pd.DataFrame:
+    # The rows of kreinopt 0.1 are all of classes, and name no score.
+    whole = (
+        {
+            "score": row.get("accuracy"),
+            "scoring": "accuracy",
+            **row,
+            **_against(row, references.get(row["problem"])),
+        }
+        for row in rows
     )
+    frame = pd.DataFrame(list(whole), columns=columns)
     frame = frame.astype({**dict.fromkeys(_FLOATS, float), "iterations": "Int64", "support": "Int64"})
-    frame["seconds"] = frame.compile_seconds + frame.solve_seconds
-    return frame
+    return frame.assign(seconds=frame.compile_seconds + frame.solve_seconds)
+
+
+def settling(runs: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
+    """For each problem, the certificate's error up to which every solve predicted as the reference does."""
+    place, rows = ["formulation", "data", "n", "C"], []
+    solves = pd.concat([frame[[*place, "problem", "agreement", *_ERRORS]] for frame in (runs, steps)])
+    for _, own in solves.dropna(subset="agreement").groupby("problem", sort=False):
+        error = own[_ERRORS].max(axis=1)
+        safe = [
+            error[error < np.min(error[own.agreement < least].to_numpy(), initial=np.inf)]
+            for least in (1, 0.99)
+        ]
+        rows.append([*own[place].iloc[0], len(own), *(errors.max() for errors in safe), error.max()])
+    return pd.DataFrame(rows, columns=[*place, "solves", "all_agree", "most_agree", "loosest"])
 
 
 def _references(rows: list[Row]) -> dict[str, Row]:

@@ -1,51 +1,15 @@
-"""A study's data sets, and their cuts into training and test similarities."""
+"""A data set's cuts into training and test similarities."""
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from sklearn.datasets import load_digits
 from threadpoolctl import threadpool_limits
 
-from kreinopt.datasets import make_apple_banana, make_checkers
 from kreinopt.errors import InputError
-from kreinopt.estimators import is_pairwise, similarity_of
-from kreinopt.validation import (
-    count,
-    encode_labels,
-    per_sample,
-    require_aligned,
-    require_finite,
-    require_memory,
-    require_symmetric,
-    scoring_array,
-    take,
-    training_array,
-)
+from kreinopt.studies.data import Cutter, StudyData
+from kreinopt.validation import count, encode_labels, per_sample, require_memory
 
 _MOST_TEST_ROWS = 500
-_PLANAR_POOL = 20_000
-
-
-@dataclass(frozen=True, eq=False)
-class StudyData:
-    """A data set for a `SolverStudy`. For a precomputed matrix or stack, a plain pair (K, y) will do.
-
-    Parameters
-    ----------
-    X, y : all samples and their labels. The study holds a quarter of them out, 500 at most.
-    kernel, kernel_params : as for `KernelClassifier`. A transformer is fitted on the training rows alone.
-    sample_data : the per-sample arrays that a formulation names in its `sample_data`.
-    """
-
-    X: Any
-    y: Any
-    _: KW_ONLY
-    kernel: Any = "precomputed"
-    kernel_params: Mapping[str, Any] | None = None
-    sample_data: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +39,9 @@ def splits(data: StudyData, sizes: list[int] | None, seed: int, *, symmetric: bo
     classes, codes = encode_labels(data.y)
     if len(classes) < 2:
         raise InputError("it needs at least two classes.")
-    pairwise, X = is_pairwise(data.kernel), data.X
-    if pairwise:
-        require_aligned(X)
-        # Checked whole, so that an error names the caller's rows.
-        X = _square(X, symmetric)
-    if count(X) != len(codes):
-        raise InputError(f"it has {count(X)} samples and {len(codes)} labels.")
+    cutter = Cutter(data, symmetric=symmetric)
+    if count(cutter.X) != len(codes):
+        raise InputError(f"it has {count(cutter.X)} samples and {len(codes)} labels.")
     extras = {name: per_sample(name, values, len(codes)) for name, values in data.sample_data.items()}
     order = _stratified_order(codes, seed)
     n_test = min(max(len(order) // 4, 1), _MOST_TEST_ROWS)
@@ -95,25 +55,13 @@ def splits(data: StudyData, sizes: list[int] | None, seed: int, *, symmetric: bo
             )
         require_memory(3 * 8 * n * (n + n_test), f"the size {n:,}", "Choose smaller sizes.")
         rows = pool[:n]
-        train, held_out = (X[np.ix_(part, rows)] if pairwise else take(X, part) for part in (rows, test))
         # On one thread the last bits, and so the rows' keys, do not depend on the environment.
         with threadpool_limits(1):
-            similarity = similarity_of(data.kernel, data.kernel_params)
-            similarity, matrix = similarity.fit(similarity.samples(train))
-            matrix = _square(matrix, symmetric)
-            block = similarity.block(similarity.samples(held_out))
-        block = scoring_array(block, "The test block", matrix.shape[1:], "the kernel")
+            matrix, block_of = cutter.fit(rows)
+            block = block_of(test)
         cut = {name: values[rows] for name, values in extras.items()}
         result.append(Split(matrix, block, codes[rows], codes[test], cut))
     return result
-
-
-def _square(X: Any, symmetric: bool) -> np.ndarray:
-    matrix = training_array(X, "The similarity matrix", stack=np.ndim(X) == 3)
-    require_finite(matrix, "The similarity matrix")
-    if symmetric:
-        require_symmetric(matrix)
-    return matrix
 
 
 def _stratified_order(codes: np.ndarray, seed: int) -> np.ndarray:
@@ -123,23 +71,3 @@ def _stratified_order(codes: np.ndarray, seed: int) -> np.ndarray:
     for code, size in enumerate(np.bincount(codes)):
         position[codes[shuffled] == code] = np.arange(size) / size
     return shuffled[np.argsort(position, kind="stable")]
-
-
-def built_in_data(name: str) -> StudyData:
-    if name == "digits":
-        pixels, digits = load_digits(return_X_y=True)
-        return StudyData(pixels / 16, digits % 2, kernel=_digit_kernels)
-    planar = {"checkers": (make_checkers, 0.1), "apple_banana": (make_apple_banana, 0.3)}
-    if name not in planar:
-        raise InputError(f"Unknown data set {name!r}. Those built in are: {', '.join(planar)}, digits.")
-    make, noise = planar[name]
-    X, y = make(_PLANAR_POOL, noise=noise)
-    return StudyData(X, y, kernel="sigmoid", kernel_params={"gamma": 1.0, "coef0": -1.0})
-
-
-def _digit_kernels(X: np.ndarray, Z: np.ndarray) -> np.ndarray:
-    """Three indefinite kernels of full rank: tanh, truncated L1 and Epanechnikov."""
-    tanh = np.tanh(X @ Z.T / 10 - 1)
-    truncated = np.maximum(1 - cdist(X, Z, "cityblock") / 18, 0)
-    parabola = np.maximum(1 - cdist(X, Z, "sqeuclidean") / 10, 0)
-    return np.stack([tanh, truncated, parabola], axis=2)

@@ -10,7 +10,7 @@ from kreinopt.errors import InputError
 from kreinopt.formulations import Formulation
 from kreinopt.model_selection import METHODS
 from kreinopt.solvers import DEFAULT_TOL, Backend, Settings, available_solvers, configure
-from kreinopt.studies.comparison._data import StudyData, built_in_data
+from kreinopt.studies.data import StudyData, built_in_data
 from kreinopt.studies.settings import require_known
 from kreinopt.validation import require_number
 
@@ -24,6 +24,11 @@ class Contender:
     backend: Backend | None
     settings: Settings
     version: str = ""
+
+    @property
+    def adaptation(self) -> str | None:
+        """What stands between the problem and the solver as it comes."""
+        return getattr(self.backend, "label", None)
 
     def current_version(self) -> str:
         if self.backend is not None:

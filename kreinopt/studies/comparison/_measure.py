@@ -10,16 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from kreinopt.errors import SolverError
 from kreinopt.estimators import Classes, Fit, Training, TrainingSet
 from kreinopt.formulations import ASKF, Formulation, KreinDual
-from kreinopt.program import Alternation, Task
-from kreinopt.solvers import Status, advice, available_solvers, checked, solve_quietly
-from kreinopt.studies.comparison._data import Split, built_in_data, splits
+from kreinopt.program import Task
+from kreinopt.solvers import Settings, Status, advice, available_solvers, checked, convex_steps, solve_quietly
+from kreinopt.studies.comparison._data import Split, splits
 from kreinopt.studies.comparison._entries import Contender, contender
+from kreinopt.studies.data import built_in_data
 from kreinopt.studies.runner import Begin, Outcome
 
 _REHEARSAL_SIZE = 12
 _REHEARSAL_TOL = 1e-2
+_LIMITS = [2**power for power in range(25)]
 
 
 def warm_up() -> None:
@@ -42,6 +45,33 @@ def measure(begin: Begin, formulation: bytes, solver: bytes, data: bytes, tol: f
     return _fit(statement, entrant, split, tol)
 
 
+def trace(
+    begin: Begin, formulation: bytes, solver: bytes, data: bytes, tol: float, patience: float
+) -> Outcome:
+    """Cold solves at doubling limits on the iterations, until one ends by itself or takes `patience` seconds."""
+    with suppress(Exception):
+        rehearse(begin, formulation, solver, data, tol)
+    steps: list[Outcome] = []
+    predictions, most = b"", pickle.loads(solver).settings.max_iter or _LIMITS[-1]
+    for limit in dict.fromkeys(min(limit, most) for limit in _LIMITS):
+        method, entrant, split = map(pickle.loads, (formulation, solver, data))
+        entrant = replace(entrant, settings=replace(entrant.settings, max_iter=limit))
+        begin(f"solving in {limit:,} iterations", steps=steps, predictions=predictions)
+        started = time.perf_counter()
+        try:
+            step = _fit(method, entrant, split, tol)
+        except SolverError as error:
+            if error.status != Status.ITERATION_LIMIT:  # at a limit, a solver may have no point to show yet
+                raise
+            step = {"status": error.status}
+        else:
+            predictions += step.pop("predictions")
+            steps.append({**step, "limit": limit, "options": None})
+        if step["status"] != Status.ITERATION_LIMIT or time.perf_counter() - started > patience:
+            break
+    return {"status": step["status"], "steps": steps, "predictions": predictions}
+
+
 def rehearse(begin: Begin, formulation: bytes, solver: bytes, data: bytes, tol: float) -> Outcome:
     """It has copies of its own, so that it leaves nothing to start warm from."""
     copies = pickle.loads(formulation), pickle.loads(solver), pickle.loads(data).head(_REHEARSAL_SIZE)
@@ -53,7 +83,7 @@ def state(begin: Begin, formulation: bytes, solver: bytes, data: bytes, tol: flo
     method, split = pickle.loads(formulation), pickle.loads(data)
     begin("stating the problem")
     statement = method.program(next(_tasks(_training(method, split))))
-    checked(statement.steps[0](statement.start) if isinstance(statement, Alternation) else statement)
+    checked(next(convex_steps(statement, Settings(tol=tol))))
     return {"status": "optimal"}
 
 
@@ -101,8 +131,10 @@ def _solved(fits: list[Fit]) -> Outcome:
 def _scored(fits: list[Fit], training: Training, split: Split) -> Outcome:
     expansion = training.expansion(fits)
     predictions = training.target.predict(expansion.scores(split.test))
+    accuracy = float(np.mean(predictions == split.y_test))
     return {
-        "accuracy": float(np.mean(predictions == split.y_test)),
+        "accuracy": accuracy,
+        "score": accuracy,
         "support": len(expansion.support),
         "predictions": predictions.astype("<u2").tobytes(),
     }

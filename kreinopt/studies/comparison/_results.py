@@ -12,15 +12,21 @@ from kreinopt.studies.comparison._analysis import (
     cases_of,
     frame_of,
     recommendations,
+    settling,
     shifted_means,
+    steps_of,
 )
-from kreinopt.studies.comparison._figures import rendered_figures
-from kreinopt.studies.reports import require_table_format, write_frame, write_page
+from kreinopt.studies.comparison._figures import charts, solver_looks
+from kreinopt.studies.reports import (
+    file_stem,
+    rendered,
+    require_figure_format,
+    require_table_format,
+    write_files,
+    write_frame,
+    write_page,
+)
 from kreinopt.studies.runner import Results
-from kreinopt.support import atomic_write
-
-TABLES = ("runs", "summary", "means")
-FIGURE_FORMATS = ("pdf", "svg")
 
 # What fits on a page.
 _PRINTED = [*COLUMNS[:8], "seconds", "gap", "accuracy"]
@@ -36,18 +42,23 @@ class StudyResults(Results):
     """
 
     def to_frame(self, table: str = "runs") -> pd.DataFrame:
-        """One of three tables.
+        """One of five tables.
 
-        "runs" has every row, "summary" the solver to use for each formulation, size and tolerance,
-        and "means" each solver's shifted geometric mean time.
+        "runs" has every timed run, "summary" the solver to use for each formulation, size and tolerance, and
+        "means" each solver's shifted geometric mean time. "convergence" has the solves at growing limits, and
+        "settling" how accurate a solve of each problem had to be for the predictions to stop changing.
         """
-        if table not in TABLES:
-            raise InputError(f"Unknown table {table!r}. Choose from: {', '.join(TABLES)}.")
-        frame = frame_of(self._rows)
-        if table == "runs":
-            return frame
-        cases = cases_of(frame)
-        return recommendations(cases) if table == "summary" else shifted_means(cases, ["formulation", "tol"])
+        runs = frame_of(self._rows)
+        tables = {
+            "runs": lambda: runs,
+            "summary": lambda: recommendations(cases_of(runs)),
+            "means": lambda: shifted_means(cases_of(runs), ["formulation", "tol"]),
+            "convergence": lambda: steps_of(self._rows),
+            "settling": lambda: settling(runs, steps_of(self._rows)),
+        }
+        if table not in tables:
+            raise InputError(f"Unknown table {table!r}. Choose from: {', '.join(tables)}.")
+        return tables[table]()
 
     def export(self, path: str | os.PathLike[str], *, table: str = "runs") -> None:
         """Write a table as .csv, .tsv, .md or .tex. The last two show the main columns of "runs"."""
@@ -56,24 +67,35 @@ class StudyResults(Results):
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file, which needs no network."""
-        runs = self.to_frame()
-        cases = cases_of(runs)
+        runs, steps = self.to_frame(), self.to_frame("convergence")
+        cases, looks = cases_of(runs), solver_looks(runs)
+        # A picture for each panel, so that a narrow window can put them under one another.
+        pictures = {
+            name: [(panel, rendered([panel], looks, "svg")) for panel in panels]
+            for name, panels in charts(runs, cases, steps).items()
+        }
         tables = {"summary": recommendations(cases), "means": shifted_means(cases, ["formulation", "tol"])}
-        pictures = {} if cases.empty else rendered_figures(runs, cases, "svg")
-        facts = {"name": self.name, "planned": self.planned, "shift": SHIFT_SECONDS}
-        write_page(path, "solvers.html", runs=runs, pictures=pictures, **tables, **facts)
+        tables |= {"runs": runs, "settling": settling(runs, steps)}
+        write_page(path, "solvers.html", results=self, shift=SHIFT_SECONDS, pictures=pictures, **tables)
 
-    def save_figures(self, folder: str | os.PathLike[str], *, format: str = "pdf") -> list[Path]:
-        """Write the report's figures as "pdf" or "svg", and return their paths."""
-        if format not in FIGURE_FORMATS:
-            raise InputError(f"Unknown figure format {format!r}. Choose from: {', '.join(FIGURE_FORMATS)}.")
-        frame = self.to_frame()
-        if (cases := cases_of(frame)).empty:
+    def save_figures(
+        self, folder: str | os.PathLike[str], *, format: str = "pdf", panels: bool = False
+    ) -> list[Path]:
+        """Write the report's figures as "pdf" or "svg", and return their paths.
+
+        A figure is as wide as a journal's two columns. With `panels`, each panel is a file, one column wide.
+        """
+        require_figure_format(format)
+        runs = self.to_frame()
+        if not (figures := charts(runs, cases_of(runs), self.to_frame("convergence"))):
             raise InputError("There is nothing to draw yet: no problem has been tried by every solver.")
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        paths = []
-        for name, content in rendered_figures(frame, cases, format).items():
-            paths.append(path := Path(folder, f"{name}.{format}"))
-            with atomic_write(path) as file:
-                file.write(content)
-        return paths
+        if panels:
+            figures = {
+                f"{name}-{number}-{file_stem(panel.title)}": [panel]
+                for name, own in figures.items()
+                for number, panel in enumerate(own, 1)
+            }
+        looks = solver_looks(runs)
+        return write_files(
+            folder, {f"{name}.{format}": rendered(own, looks, format) for name, own in figures.items()}
+        )

@@ -16,13 +16,14 @@ from kreinopt.errors import FormulationError, InputError, OptionsError, about
 from kreinopt.formulations import ASKF, Formulation
 from kreinopt.solvers import available_solvers
 from kreinopt.studies.comparison import _entries
-from kreinopt.studies.comparison._data import Split, StudyData, splits
-from kreinopt.studies.comparison._measure import measure, rehearse, state, warm_up
+from kreinopt.studies.comparison._data import Split, splits
+from kreinopt.studies.comparison._measure import measure, rehearse, state, trace, warm_up
 from kreinopt.studies.comparison._results import StudyResults
 from kreinopt.studies.comparison._toml import READERS
+from kreinopt.studies.data import StudyData
 from kreinopt.studies.runner import Executor, Job, Row, Study, digest, packed, require_few_runs
 from kreinopt.studies.settings import distinct, from_toml, listed, named
-from kreinopt.validation import require_count, require_number
+from kreinopt.validation import require_count, require_flag, require_number
 
 
 class SolverStudy(Study[StudyResults]):
@@ -45,6 +46,7 @@ class SolverStudy(Study[StudyResults]):
     memory_limit : megabytes that a run may add to its process. By default, 90% of what is available.
     seed : decides which samples are trained on and which are held out.
     name : the report's title, and what tells studies in one store apart.
+    convergence : also follow each solver through growing limits on its iterations, at each data set's largest size.
     """
 
     _results = StudyResults
@@ -65,9 +67,11 @@ class SolverStudy(Study[StudyResults]):
         memory_limit: float | None = None,
         seed: int = 0,
         name: str = "Solver comparison",
+        convergence: bool = False,
     ) -> None:
         super().__init__(name, deadline, threads, memory_limit, seed)
         require_count("repeats", repeats)
+        require_flag("convergence", convergence)
         sizes = None if sizes is None else sorted(_axis(sizes, "sizes", require_count, int))
         Cs = [None] if Cs is None else _axis(Cs, "Cs", require_number, float)
         tolerances = distinct(
@@ -81,21 +85,27 @@ class SolverStudy(Study[StudyResults]):
         problems = list(_problems(statements, sets, sizes, Cs, seed))
         entrants = {label: packed(entry, f"The solver {label!r}") for label, entry in contenders.items()}
         self._with_options = {label for label, entry in contenders.items() if entry.settings.options}
+
+        def add(problem: Any, label: str, tol: float, place: Row, work: Any, *more: Any) -> None:
+            (row, statement, split), (key, solver), entry = problem, entrants[label], contenders[label]
+            own = {"solver": label, "tol": tol, **place, "solver_version": entry.version}
+            own["adaptation"] = entry.adaptation
+            self._add((row["problem"], key, own), row | own, work, statement, solver, split, tol, *more)
+
         # Solvers take turns and repeats come last, so that a drift in the machine's speed hits all alike.
-        for repeat, (row, statement, split), tol, label in product(
-            range(repeats), problems, tolerances, entrants
-        ):
-            solver_key, solver = entrants[label]
-            own = {"solver": label, "tol": tol, "repeat": repeat, "solver_version": contenders[label].version}
-            self._add((row["problem"], solver_key, own), row | own, measure, statement, solver, split, tol)
+        for repeat, problem, tol, label in product(range(repeats), problems, tolerances, entrants):
+            add(problem, label, tol, {"repeat": repeat}, measure)
+        for problem, label in product(problems if convergence else (), entrants):
+            if sizes is None or problem[0]["n"] == sizes[-1]:
+                add(problem, label, min(tolerances), {"trace": True}, trace, deadline / 2)
 
     @classmethod
-    def from_toml(cls, path: str | os.PathLike[str]) -> Self:
-        """The study that a TOML file describes. Python files that it names are run."""
-        return from_toml(path, cls, READERS)
+    def from_toml(cls, path: str | os.PathLike[str], **changes: Any) -> Self:
+        """The study that a TOML file describes, with `changes` to its settings. Python files that it names are run."""
+        return from_toml(path, cls, READERS, changes)
 
     @classmethod
-    def built_in(cls) -> Self:
+    def built_in(cls, *, convergence: bool = False) -> Self:
         """The three methods on every solver, in about two minutes and with no download."""
         return cls(
             # At the default gamma, ASKF needs several times as many rounds.
@@ -105,15 +115,21 @@ class SolverStudy(Study[StudyResults]):
             presets=["low", "medium"],
             deadline=2.0,
             name="Built-in solver comparison",
+            convergence=convergence,
         )
 
     def _check(self, pending: list[tuple[Job, Row]], execute: Executor) -> None:
         """Try each statement and each solver's options once, in a worker, since they may hang."""
         trials: dict[tuple[str, ...], Job] = {}
         for job, row in pending:
-            trials.setdefault((row["formulation"], row["data"]), replace(job, work=state))
+            trials.setdefault(
+                (row["formulation"], row["data"]), replace(job, work=state, arguments=job.arguments[:4])
+            )
             if row["solver"] in self._with_options:
-                trials.setdefault((row["formulation"], "", row["solver"]), replace(job, work=rehearse))
+                trials.setdefault(
+                    (row["formulation"], "", row["solver"]),
+                    replace(job, work=rehearse, arguments=job.arguments[:4]),
+                )
         for job, outcome in execute(trials.values()):
             row, reason = self._runs[job.key][1], outcome.get("reason", "")
             if job.work is state and outcome["status"] == "error":

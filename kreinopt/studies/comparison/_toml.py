@@ -1,18 +1,14 @@
 """The tables of a solver study's TOML file."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from kreinopt.errors import InputError
 from kreinopt.formulations import Formulation
-from kreinopt.io import ReadOptions, read_dataset
 from kreinopt.kernels import DoubleCenterer
-from kreinopt.studies.comparison._data import StudyData
 from kreinopt.studies.comparison._entries import formulation
-from kreinopt.studies.settings import Table, listed, made, require_known, value_of
-
-_READ_KEYS = tuple(option.name for option in fields(ReadOptions))
+from kreinopt.studies.data import StudyData, resolved, source_of
+from kreinopt.studies.settings import Table, made, require_known, value_of
 
 
 def _formulation(table: Table, folder: Path) -> Formulation:
@@ -35,23 +31,11 @@ def _solver(table: Table, folder: Path) -> Table:
 
 
 def _data(table: Table, folder: Path) -> Any:
+    dataset = source_of(resolved(table, folder), ())
     if "source" in table:
-        require_known(table, ("source", "parameters"), "key")
-        source = value_of(table, "source", str)
-        if ":" in source:
-            return made(source, table, folder)
-        require_known(table, ["source"], "key")
-        return source
-    require_known(table, ("files", "labels", "source", *_READ_KEYS), "key")
-    if "files" not in table:
-        raise InputError("It needs `files` or a `source`.")
-    paths = [folder / Path(str(name)).expanduser() for name in listed(table.pop("files"), "files")]
-    labels = folder / Path(str(table.pop("labels"))).expanduser() if "labels" in table else None
-    dataset = read_dataset(paths, labels=labels, **table)
+        return dataset
     if dataset.kind not in ("matrix", "stack"):
         raise InputError(f"The files hold {dataset.kind}. Make their matrix first, with `kreinopt kernel`.")
-    if dataset.labels is None:
-        raise InputError("The files hold no labels. Name a file of them with `labels`.")
     kernel = DoubleCenterer() if table.get("dissimilarity") else "precomputed"
     return StudyData(dataset.data, dataset.labels, kernel=kernel)
 

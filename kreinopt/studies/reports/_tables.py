@@ -3,8 +3,9 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -19,10 +20,19 @@ _LATEX = str.maketrans(
     # In braces, so that the end of the row before does not take them for its options.
     | {character: f"{{{character}}}" for character in "[]*"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
 )
 # An underscore inside a word has no meaning in Markdown.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+class Cell(NamedTuple):
+    """`spread` follows the text after ±. A row whose first cell is `ruled` has a line above it."""
+
+    text: str
+    spread: str = ""
+    bold: bool = False
+    ruled: bool = False
 
 
 def require_table_format(path: str | os.PathLike[str]) -> str:
@@ -31,17 +41,30 @@ def require_table_format(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
-def write_frame(path: str | os.PathLike[str], frame: pd.DataFrame) -> None:
-    suffix, header = require_table_format(path), list(frame.columns)
-    rows = [[_plain(cell) for cell in row] for row in frame.itertuples(index=False)]
-    if suffix in (".csv", ".tsv"):
+def write_frame(path: str | os.PathLike[str], frame: pd.DataFrame, *, booktabs: bool = False) -> None:
+    header, rows = (
+        list(frame.columns),
+        [[_plain(cell) for cell in row] for row in frame.itertuples(index=False)],
+    )
+    if require_table_format(path) in (".csv", ".tsv"):
         write_table(path, header, rows)
         return
     cells = [
-        [f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row] for row in [header, *rows]
+        [Cell(f"{cell:.4g}" if isinstance(cell, float) else str(cell)) for cell in row]
+        for row in [header, *rows]
     ]
-    numeric = [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
-    lines = (_markdown if suffix == ".md" else _latex)(cells, numeric)
+    write_cells(
+        path, cells, [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes], booktabs=booktabs
+    )
+
+
+def write_cells(
+    path: str | os.PathLike[str], cells: list[list[Cell]], numeric: Sequence[bool], *, booktabs: bool = True
+) -> None:
+    """The first row is the header."""
+    lines = (
+        _markdown(cells, numeric) if require_table_format(path) == ".md" else _latex(cells, numeric, booktabs)
+    )
     with atomic_write(path) as file:
         file.write("".join(f"{line}\n" for line in lines).encode())
 
@@ -52,21 +75,22 @@ def _plain(cell: Any) -> Any:
     return "" if pd.isna(cell) else cell
 
 
-def _markdown(cells: list[list[str]], numeric: list[bool]) -> list[str]:
-    header, *rows = (" | ".join(_MARKDOWN.sub(r"\\\g<0>", cell) for cell in row) for row in cells)
+def _markdown(cells: list[list[Cell]], numeric: Sequence[bool]) -> list[str]:
+    def written(cell: Cell) -> str:
+        text = _MARKDOWN.sub(r"\\\g<0>", cell.text).replace("\n", " ")
+        return (f"**{text}**" if cell.bold else text) + (cell.spread and f" ± {cell.spread}")
+
+    header, *rows = (" | ".join(map(written, row)) for row in cells)
     rule = " | ".join("---:" if is_number else "---" for is_number in numeric)
     return [f"| {line} |" for line in (header, rule, *rows)]
 
 
-def _latex(cells: list[list[str]], numeric: list[bool]) -> list[str]:
-    header, *rows = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in cells)
+def _latex(cells: list[list[Cell]], numeric: Sequence[bool], booktabs: bool) -> list[str]:
+    def written(cell: Cell) -> str:
+        text = cell.text.translate(_LATEX)
+        return (rf"\textbf{{{text}}}" if cell.bold else text) + (cell.spread and rf" $\pm$ {cell.spread}")
+
+    top, middle, bottom = (r"\toprule", r"\midrule", r"\bottomrule") if booktabs else (r"\hline",) * 3
+    header, *rows = (f"{middle}\n" * row[0].ruled + " & ".join(map(written, row)) + r" \\" for row in cells)
     alignment = "".join("r" if is_number else "l" for is_number in numeric)
-    return [
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\hline",
-        header,
-        r"\hline",
-        *rows,
-        r"\hline",
-        r"\end{tabular}",
-    ]
+    return [rf"\begin{{tabular}}{{{alignment}}}", top, header, middle, *rows, bottom, r"\end{tabular}"]

@@ -71,7 +71,7 @@ def _connect(address: str) -> Any:
 def dask_executor(address: str, threads: int, versions: dict[str, str]) -> Iterator[Executor]:
     client, study = _connect(address), uuid4().hex
 
-    def execute(jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
+    def execute(jobs: Iterable[Job | None]) -> Iterator[tuple[Job, Outcome]]:
         waiting, staffed = iter(jobs), time.monotonic()
         running: dict[Any, Job] = {}
         while True:
@@ -84,6 +84,8 @@ def dask_executor(address: str, threads: int, versions: dict[str, str]) -> Itera
                 )
             # Each job carries its data, so that a lost worker loses nothing. Hence only a few at a time.
             for job in islice(waiting, max(slots + 1 - len(running), 0)):
+                if job is None:
+                    break
                 with warnings.catch_warnings():
                     warnings.filterwarnings("ignore", "Sending large graph")
                     running[client.submit(_run_on_worker, study, job, threads, versions, pure=False)] = job
@@ -95,7 +97,7 @@ def dask_executor(address: str, threads: int, versions: dict[str, str]) -> Itera
             for future in [future for future in running if future.done()]:
                 yield running.pop(future), _outcome(future)
 
-    def guarded(jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
+    def guarded(jobs: Iterable[Job | None]) -> Iterator[tuple[Job, Outcome]]:
         try:
             yield from execute(jobs)
         except SolverError:

@@ -6,14 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from kreinopt import errors
 
 # Measured values by column name, and "predictions" as bytes.
 Outcome = dict[str, Any]
-# A job calls it with the name of each phase, and the deadline starts anew.
-Begin = Callable[[str], None]
 
 # Statuses that another try may change.
 UNLUCKY = ("timeout", "crashed", "out_of_memory", "error")
@@ -29,6 +27,11 @@ _STATUSES = {
 }
 _PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = ("kreinopt", "cvxpy", "numpy", "scipy", "numba", "scikit-learn")
+
+
+class Begin(Protocol):
+    def __call__(self, phase: str, **so_far: Any) -> None:
+        """A job starts a phase, and so its deadline anew. `so_far` is kept even if the job is killed."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

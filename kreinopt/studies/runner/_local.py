@@ -13,7 +13,8 @@ from kreinopt.errors import InputError, SolverError
 from kreinopt.studies.runner._cores import usable_cores
 from kreinopt.studies.runner._job import Job, Outcome
 
-Executor = Callable[[Iterable[Job]], Iterator[tuple[Job, Outcome]]]
+# None among the jobs means that the next one waits for a result that is still to come.
+Executor = Callable[[Iterable[Job | None]], Iterator[tuple[Job, Outcome]]]
 
 _THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "RAYON")]
 
@@ -86,7 +87,7 @@ def require_cores(workers: int, threads: int) -> None:
 def local_executor(workers: int, threads: int, versions: dict[str, str]) -> Iterator[Executor]:
     servers = [Server(threads, versions) for _ in range(workers)]
 
-    def execute(jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
+    def execute(jobs: Iterable[Job | None]) -> Iterator[tuple[Job, Outcome]]:
         waiting = iter(jobs)
         running: dict[Server, Job] = {}
         while True:

@@ -14,7 +14,7 @@ import time
 import warnings
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import IO, NoReturn
+from typing import IO, Any, NoReturn
 
 import psutil
 
@@ -64,9 +64,9 @@ def _run(job: Job, cores: list[int], study: Connection) -> Outcome:
             study.close()
             _work(job, cores, writer, output)
         writer.close()
-        worker = psutil.Process(pid)
+        worker, so_far = psutil.Process(pid), Outcome()
         try:
-            outcome, baseline = _watch(job, worker, reader, study)
+            outcome, baseline = _watch(job, worker, reader, study, so_far)
         finally:
             with suppress(psutil.Error):
                 for process in (*worker.children(recursive=True), worker):
@@ -78,14 +78,14 @@ def _run(job: Job, cores: list[int], study: Connection) -> Outcome:
             outcome = _crash(os.waitstatus_to_exitcode(status), output.read().decode(errors="replace"))
     if baseline is not None:
         outcome["peak_mb"] = max(usage.ru_maxrss * _MAXRSS_BYTES - baseline, 0) / 1e6
-    return outcome
+    return so_far | outcome
 
 
 def _work(job: Job, cores: list[int], server: Connection, output: IO[bytes]) -> NoReturn:
-    def begin(phase: str) -> None:
+    def begin(phase: str, **so_far: Any) -> None:
         # Should the server be killed too, the alarm still ends a solver that hangs.
         signal.alarm(min(math.ceil(job.deadline) + 5, _LONGEST_ALARM))
-        server.send((phase, psutil.Process().memory_info().rss))
+        server.send((phase, psutil.Process().memory_info().rss, so_far))
 
     code = 1
     try:
@@ -106,7 +106,7 @@ def _work(job: Job, cores: list[int], server: Connection, output: IO[bytes]) -> 
 
 
 def _watch(
-    job: Job, worker: psutil.Process, reader: Connection, study: Connection
+    job: Job, worker: psutil.Process, reader: Connection, study: Connection, so_far: Outcome
 ) -> tuple[Outcome | None, int | None]:
     """The outcome, or None if the worker died, and its memory when its last phase began."""
     phase, baseline, allowed, started = "loading", None, _LOADING_SECONDS, time.monotonic()
@@ -124,7 +124,8 @@ def _watch(
                 return None, baseline
             if isinstance(message, dict):
                 return message, baseline
-            (phase, baseline), allowed, started = message, job.deadline, time.monotonic()
+            (phase, baseline, news), allowed, started = message, job.deadline, time.monotonic()
+            so_far.update(news)
         elif has_ended:
             return None, baseline
         elif time.monotonic() >= started + allowed:

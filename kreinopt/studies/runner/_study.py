@@ -157,7 +157,7 @@ def require_few_runs(total: int) -> None:
 
 
 def _matching(execute: Executor) -> Executor:
-    def checked(jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
+    def checked(jobs: Iterable[Job | None]) -> Iterator[tuple[Job, Outcome]]:
         for job, outcome in execute(jobs):
             if "mismatch" in outcome:
                 raise SolverError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 from kreinopt.errors import InputError, about
@@ -25,7 +26,9 @@ def require_name(name: Any, what: str) -> None:
 
 def listed(values: Any, what: str) -> list[Any]:
     """One value stands for a list of one."""
-    is_many = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+    is_many = (
+        isinstance(values, Iterable) and not isinstance(values, str | Mapping) and not hasattr(values, "fit")
+    )
     items = list(values) if is_many else [values]
     if not items:
         raise InputError(f"{what} is empty.")
@@ -59,11 +62,13 @@ def named(entries: Any, what: str, make: Callable[[Any], T]) -> dict[str, T]:
 def _own_name(entry: Any, what: str) -> str:
     if isinstance(entry, str):
         return entry.lower()
+    if isinstance(entry, PurePath):
+        return entry.stem
     if isinstance(entry, type):
         return entry.__name__
     if hasattr(entry, "get_params"):  # a formulation or an estimator
         return " ".join(repr(entry).removesuffix("()").split())
-    if hasattr(entry, "solve"):
+    if hasattr(entry, "solve") or hasattr(entry, "grid"):  # a backend or a Method
         return entry.name
     raise InputError(
         f"An entry of {what} is a {type(entry).__name__}, which needs a name: pass a dict by name."

@@ -20,12 +20,14 @@ Reader = Callable[[Table, Path], Any]
 T = TypeVar("T")
 
 
-def from_toml(path: str | os.PathLike[str], kind: Callable[..., T], readers: Mapping[str, Reader]) -> T:
+def from_toml(
+    path: str | os.PathLike[str], kind: Callable[..., T], readers: Mapping[str, Reader], changes: Table
+) -> T:
     """The keys are the arguments of `kind`. Those that have a reader hold names and tables with a `name`."""
     file, keys = Path(path), signature(kind).parameters
     with reading(file), open_text(file, _MOST_BYTES) as text:
         try:
-            settings = {"name": file.stem, **tomllib.loads(text.read())}
+            settings = {"name": file.stem, **tomllib.loads(text.read()), **changes}
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"it is not valid TOML: {error}") from None
 
@@ -35,7 +37,7 @@ def from_toml(path: str | os.PathLike[str], kind: Callable[..., T], readers: Map
         if not (isinstance(entry, dict) and isinstance(name := entry.pop("name", None), str)):
             raise InputError(f"Entry {number} of {what} must be a name, or a table that has a `name`.")
         with about(f"In {what}, {name!r}"):
-            if misplaced := sorted(entry.keys() & keys):
+            if misplaced := sorted((entry.keys() - {"scoring"}) & keys.keys()):
                 raise InputError(f"{misplaced[0]!r} is a key of the whole study: put it above every table.")
             return name, readers[what](entry, file.parent)
 

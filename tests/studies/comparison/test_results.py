@@ -2,11 +2,6 @@
 
 import csv
 import re
-import shutil
-import subprocess
-from base64 import b64decode
-from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -15,9 +10,7 @@ from kreinopt.errors import InputError
 from kreinopt.studies import StudyResults
 from kreinopt.studies.comparison import _figures
 from kreinopt.studies.comparison._analysis import cases_of, profile_ratios
-
-SCRIPT = "<script>document.title='ran'</script>"
-FORMULA = r"=1+$\x{$ _a|b%"
+from tests.studies.pages import FORMULA, SCRIPT, Page, require_readable
 
 
 def row(problem, solver, seconds=None, *, status="optimal", predictions=(0, 1, 1, 0), **others):
@@ -70,7 +63,11 @@ def test_the_reference_is_certified_and_from_the_tightest_tolerance():
 
 @pytest.fixture(scope="module")
 def awkward():
-    rows = [row("p", FORMULA, 0.5), row("p", "_核", 1.0), row("p", SCRIPT, status="crashed", processor="q")]
+    rows = [
+        row("p", FORMULA, 0.5),
+        row("p", "_核", 1.0, adaptation="It is given a head start."),
+        row("p", SCRIPT, status="crashed", processor="q"),
+    ]
     return results(*({**r, "formulation": SCRIPT, "data": "[x]"} for r in rows), planned=4, name=SCRIPT)
 
 
@@ -89,19 +86,6 @@ def test_names_stay_text_in_tables(awkward, tmp_path):
         awkward.export(tmp_path / "runs.xlsx")
 
 
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
-
-
 @pytest.fixture(scope="module")
 def report(awkward, tmp_path_factory):
     awkward.save_report(path := tmp_path_factory.mktemp("report") / "report.html")
@@ -111,56 +95,57 @@ def report(awkward, tmp_path_factory):
 def test_the_report_is_one_file_and_names_stay_text(report):
     page = Page(report.read_text(encoding="utf-8"))
     assert "script" not in dict(page.tags)
-    for words in (SCRIPT, f"{FORMULA} 500 ms", "next: _核, 2.0 ×", "3 of 4 runs", "different processors"):
+    for words in (SCRIPT, f"{FORMULA} 500 ms", "next: _核†, 2.0 ×", "3 of 4 runs", "different processors"):
         assert words in page.text
-    links = [
-        value for _, attributes in page.tags for key, value in attributes.items() if key in ("src", "href")
-    ]
-    pictures = [link for link in links if not link.startswith("#")]
-    assert len(pictures) == 3
-    for picture in pictures:
-        svg = ElementTree.fromstring(b64decode(picture.removeprefix("data:image/svg+xml;base64,")))
-        assert {FORMULA, "_核"} <= set(svg.itertext())
+    assert "_核†" in page.text and "It is given a head start." in page.text and "Not recorded." in page.text
+    pictures = page.pictures()
+    assert len(pictures) == 5 and all({FORMULA, "_核"} <= texts for texts in pictures)
 
 
-def test_the_report_in_a_browser(report, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    if browser is None:
-        pytest.skip("Chromium is not installed")
-    # The report forbids scripts, so a page around it does the measuring.
-    (probe := tmp_path / "probe.html").write_text(f"""<iframe src="{report.as_uri()}" width="380" onload="
-        const page = this.contentDocument, root = page.documentElement;
-        const drawn = [...page.images].filter(image => image.naturalWidth > 300).length;
-        this.after(`drawn=${{drawn}} overflow=${{root.scrollWidth - root.clientWidth}} ${{page.title}}`)
-    "></iframe>""")
-    flags = [
-        "--headless",
-        "--no-sandbox",
-        "--allow-file-access-from-files",
-        f"--user-data-dir={tmp_path}/profile",
-    ]
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    command = [browser, *flags, *offline, "--dump-dom", probe.as_uri()]
-    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    assert f"drawn=3 overflow=0 {SCRIPT}" in Page(shown).text
+def test_the_report_in_a_browser(report):
+    require_readable(report, 5)
+
+
+def points(panel):
+    return [np.column_stack([line.x, line.y]).tolist() for line in panel.lines]
+
+
+def charts(study):
+    return _figures.charts(study.to_frame(), cases_of(study.to_frame()), study.to_frame("convergence"))
 
 
 def test_the_figures_draw_the_rows():
     rows = [row("p", "a", 0.09), row("p", "b", 0.99, objective=-1.9), row("q", "a", status="timeout", n=20)]
-    frame = results(*rows, row("q", "b", 3.99, n=20)).to_frame()
-    styles = {"a": {}, "b": {}}
-
-    def lines(figure):
-        return [line.get_xydata() for line in figure.axes[0].lines]
-
-    a, b = lines(_figures._profiles(cases_of(frame), styles))
-    np.testing.assert_allclose(a, [[1, 0], [1, 0.5], [22, 0.5]])
-    np.testing.assert_allclose(b, [[1, 0], [1, 0.5], [11, 1], [22, 1]])
-    a, hollow, b, _ = lines(_figures._times(cases_of(frame), styles))
+    (profile,), (times,), (errors, *_) = charts(results(*rows, row("q", "b", 3.99, n=20))).values()
+    a, b = points(profile)
+    np.testing.assert_allclose([*a, *b], [[1, 0], [1, 0.5], [22, 0.5], [1, 0], [1, 0.5], [11, 1], [22, 1]])
+    a, hollow, b, _ = points(times)
     np.testing.assert_allclose(
         [*a, *hollow, *b], [[10, 0.09], [20, 9.99], [20, 9.99], [10, 0.99], [20, 3.99]]
     )
-    np.testing.assert_allclose(lines(_figures._accuracies(frame, styles)), [[[1e-5, 1e-12]], [[1e-5, 0.05]]])
+    np.testing.assert_allclose(points(errors), [[[1e-5, 1e-12]], [[1e-5, 0.05]]])
+
+
+def test_convergence_and_the_accuracy_at_which_predictions_settle():
+    def step(seconds, objective, gap, wrong):
+        predictions = np.arange(200) < wrong
+        return row(
+            "p", "a", seconds, objective=objective, gap=gap, primal_residual=0, predictions=predictions
+        )
+
+    steps = [step(2, -1, 0.5, 60), step(1, -1.8, 0.1, 0), step(3, -1.98, 0.01, 1), step(4, -2, 1e-4, 0)]
+    trace = row("p", "a", trace=True, steps=steps) | {
+        "predictions": b"".join(s.pop("predictions") for s in steps)
+    }
+    study = results(step(5, -2, 1e-6, 0), trace)
+    assert (len(study), len(study.to_frame())) == (2, 1)
+    assert list(study.to_frame("convergence").agreement) == [0.7, 1, 0.995, 1]
+    # The solve with the gap 0.1 agrees by luck, since a more accurate one does not.
+    (settled,) = study.to_frame("settling").itertuples()
+    assert (settled.solves, settled.all_agree, settled.most_agree) == (5, 1e-4, 0.1)
+    suboptimality, gap, *_ = charts(study)["convergence"]
+    np.testing.assert_allclose(points(suboptimality), [[[1, 0.5], [1, 0.1], [3, 0.01], [4, 1e-12]]])
+    assert list(gap.lines[0].y) == [0.5, 0.1, 0.01, 1e-4]
 
 
 def test_figures_for_a_paper(tmp_path):

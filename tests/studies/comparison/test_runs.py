@@ -100,6 +100,18 @@ def test_each_phase_is_timed_in_its_own_column(run):
     assert frame.compile_seconds.between(1e-4, 0.4).all()
 
 
+def test_a_trace_doubles_the_limit_until_the_run_is_certified(warm_server, tmp_path):
+    study = SolverStudy("krein", "checkers", ["clarabel", "native"], sizes=[20, 40], convergence=True)
+    results = study.run(tmp_path / "store.sqlite")
+    runs, steps = results.to_frame().set_index(["n", "solver"]), results.to_frame("convergence")
+    assert len(runs) == 4 and set(steps.n) == {40} and set(steps.solver) == {"clarabel", "native"}
+    for solver, own in steps.groupby("solver"):
+        assert list(own.limit) == [2**k for k in range(len(own))] and (own.iterations <= own.limit).all()
+        assert list(own.status) == ["iteration_limit"] * (len(own) - 1) + ["optimal"]
+        assert own.objective_error.iloc[0] > 0.01 > 1e-5 > own.objective_error.iloc[-1]
+        assert own.accuracy.iloc[-1] == runs.accuracy[40, solver]
+
+
 def test_own_statements_stacks_and_many_classes_match_the_estimator(run):
     class Capped(KreinDual):
         sample_data = ("cap",)

@@ -66,6 +66,7 @@ def test_the_deadline_ends_a_worker_and_what_it_started(store, tmp_path):
         time.sleep(60)
 
     rows = Toy(hangs, deadline=0.5).run(store)
+    assert rows.column("began") == [True]
     assert (rows.column("status"), rows.column("reason")) == (
         ["timeout"],
         ["Stopped after 0.5 s, while working."],

@@ -7,7 +7,7 @@ from kreinopt.studies.runner import Results, Study, packed
 
 def call(begin, function):
     function = pickle.loads(function)
-    begin("working")
+    begin("working", began=True)
     return {"status": "optimal", **(function() or {})}
 
 
