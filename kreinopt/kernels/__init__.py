@@ -1,12 +1,13 @@
-"""Similarities between vectors, fingerprints and graphs, and transforms of proximity matrices."""
+"""Similarities between vectors, graphs, sequences and molecules, and transforms of proximity matrices."""
 
 from typing import TYPE_CHECKING
 
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
-    from kreinopt.kernels.graphs import BagOfPaths, path_kernel_grid
-    from kreinopt.kernels.molecules import Molecules, fingerprints_from_smiles
+    from kreinopt.kernels.graphs import BagOfPaths, GraphKernel, path_kernel_grid
+    from kreinopt.kernels.molecules import MoleculeKernel, Molecules, fingerprints_from_smiles
+    from kreinopt.kernels.sequences import SequenceKernel
     from kreinopt.kernels.transforms import (
         DoubleCenterer,
         KernelNormalizer,
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
         diagonal_of,
         matrices,
         naming,
+        showing_progress,
         spectrum_report,
         symmetrized,
     )
@@ -28,14 +30,18 @@ __all__ = [
     "BagOfPaths",
     "DoubleCenterer",
     "FingerprintKernel",
+    "GraphKernel",
     "KernelNormalizer",
     "KernelStack",
+    "MoleculeKernel",
     "Molecules",
     "MultiViewData",
+    "SequenceKernel",
     "SpectrumReport",
     "View",
     "fingerprints_from_smiles",
     "path_kernel_grid",
+    "showing_progress",
     "spectrum_report",
 ]
 

@@ -50,6 +50,10 @@ KINDS = [
     Kind("BagOfPaths", "kreinopt.kernels:BagOfPaths", "bags_ encodings_"),
     Kind("Bags", "kreinopt.kernels.graphs:Bags"),
     Kind("Encoding", "kreinopt.kernels.graphs:Encoding"),
+    Kind("Ragged", "kreinopt.kernels.transforms:Ragged"),
+    Kind("GraphKernel", "kreinopt.kernels:GraphKernel", "samples_ units_ encodings_ paths_"),
+    Kind("SequenceKernel", "kreinopt.kernels:SequenceKernel", "samples_ units_ matrix_ gaps_"),
+    Kind("MoleculeKernel", "kreinopt.kernels:MoleculeKernel", "samples_ units_ descriptors_ mean_ deviation_ probes_"),
     Kind("ShapeKernel", "kreinopt.shapes:ShapeKernel", "kernels_ slices_ version_", omitted="cache"),
 ]
 

@@ -3,6 +3,7 @@
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from kreinopt.errors import InputError
@@ -52,4 +53,7 @@ class StoredClassifier(ClassifierMixin, BaseEstimator):
     def _transformed(self, X: Any) -> Any:
         for transformer in self.transformers_:
             X = transformer.transform(X)
+        # A file does not say that the steps gave data frames, only which columns the estimator then saw.
+        if self.transformers_ and hasattr(self, "feature_names_in_"):
+            X = pd.DataFrame(np.asarray(X), columns=self.feature_names_in_, copy=False)
         return X

@@ -90,7 +90,7 @@ class ShapeKernel(KernelTransformer):
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """The symmetric (n, n) kernel of the training shapes."""
         kernels, graphs = self._unfitted(X)
-        matrix = reduce(np.add, _each(kernels, "fit_transform", graphs)) / len(kernels)
+        matrix = _mean(kernels, "fit_transform", graphs)
         self._keep(kernels)
         return matrix
 
@@ -98,7 +98,7 @@ class ShapeKernel(KernelTransformer):
         """The (n_test, n) kernel between new shapes and the training shapes."""
         check_is_fitted(self)
         graphs = self._graphs(X, Recipe(tuple(self.kernels_), self.slices_, self.version_))
-        return reduce(np.add, _each(self.kernels_, "transform", graphs)) / len(self.kernels_)
+        return _mean(self.kernels_, "transform", graphs)
 
     def self_similarity(self, X: Any) -> np.ndarray:
         """k(s, s) for each shape, which is 1."""
@@ -151,6 +151,10 @@ def _each(kernels: dict[str, BagOfPaths], method: str, graphs: dict[str, list[nx
         with naming(f"function {name}"):
             result = getattr(kernel, method)(graphs[name])
         yield result
+
+
+def _mean(kernels: dict[str, BagOfPaths], method: str, graphs: dict[str, list[nx.Graph]]) -> np.ndarray:
+    return reduce(np.add, map(np.asarray, _each(kernels, method, graphs))) / len(kernels)
 
 
 def _graph_of(shape: Mapping[str, Any], row: int, function: str, recipe: Recipe) -> nx.Graph:

@@ -1,7 +1,7 @@
 """The bag-of-paths kernels as a scikit-learn transformer."""
 
 import copy
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -10,18 +10,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.errors import InputError
 from kreinopt.kernels.graphs._path_bags import Bags, collect_bags
-from kreinopt.kernels.graphs._path_graphs import Encoding, as_graphs, read_topology
+from kreinopt.kernels.graphs._path_graphs import Encoding, Names, as_graphs, blank_encodings, read_topology
 from kreinopt.kernels.graphs._path_tiles import (
     Settings,
     kernel_matrices,
     normalize_matrices,
     self_similarities,
 )
-from kreinopt.kernels.transforms import KernelTransformer
-from kreinopt.validation import require_choice, require_count, require_flag, require_number
+from kreinopt.kernels.transforms import FEWER_SAMPLES, KernelTransformer, progress_of
+from kreinopt.validation import require_choice, require_count, require_flag, require_memory, require_number
 
 KINDS = ("max", "matching")
-Names = Hashable | Sequence[Hashable] | None
 Encodings = tuple[Encoding, Encoding]
 
 
@@ -105,7 +104,7 @@ class BagOfPaths(KernelTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Collect the bags of the training graphs. No kernel value is computed."""
         self._check_params()
-        self.bags_, self.encodings_ = self._read(X, self._blank_encodings(), self.scale)
+        self.bags_, self.encodings_ = self._read(X, blank_encodings(self), self.scale)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
@@ -152,21 +151,6 @@ class BagOfPaths(KernelTransformer):
         for name in ("node_sigma", "edge_sigma", "sigma"):
             require_number(name, getattr(self, name))
 
-    def _blank_encodings(self) -> Encodings:
-        return (
-            Encoding(self._names("node_labels"), self._names("node_attrs"), {}),
-            Encoding(self._names("edge_labels"), self._names("edge_attrs"), {}),
-        )
-
-    def _names(self, parameter: str) -> tuple[Hashable, ...]:
-        given = getattr(self, parameter)
-        if given is None:
-            return ()
-        names = (given,) if isinstance(given, str | bytes) or not np.iterable(given) else tuple(given)
-        if not all(isinstance(name, Hashable) and not isinstance(name, bool) for name in names):
-            raise InputError(f"{parameter} must be an attribute's name or a list of names, not {given!r}.")
-        return names
-
     def _read(self, X: Any, known: Encodings, scale: str | None) -> tuple[Bags, Encodings]:
         topology = read_topology(as_graphs(X), known[0].attrs)
         nodes, node_encoding = known[0].encode(topology.node_records, topology.node_place)
@@ -201,9 +185,19 @@ class BagOfPaths(KernelTransformer):
         return self._settings(encodings, [self.node_sigma], [self.edge_sigma], [self.max_length])
 
     def _matrix(self, left: Bags, right: Bags | None, encodings: Encodings) -> np.ndarray:
-        out = np.empty((left.n_graphs, self.n_samples_fit_))
+        shape = left.n_graphs, self.n_samples_fit_
+        require_memory(
+            8 * shape[0] * shape[1], f"A kernel of {shape[0]:,} x {shape[1]:,} graphs", FEWER_SAMPLES
+        )
+        out = np.empty(shape)
         if out.size:
-            self._fill(left, right, self._own_settings(encodings), out[None, None, None])
+            self._fill(
+                left,
+                right,
+                self._own_settings(encodings),
+                out[None, None, None],
+                progress_of("Paths", out.size),
+            )
         return out
 
     def _fill(

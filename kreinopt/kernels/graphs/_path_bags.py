@@ -7,6 +7,7 @@ import numpy as np
 from kreinopt.errors import InputError, at, option
 from kreinopt.kernels.graphs._path_graphs import Topology
 from kreinopt.support import compiled
+from kreinopt.validation import require_memory
 
 _PARENT, _NODE, _EDGE, _LENGTH = range(4)
 # The type and the dimensions of each field of `Bags`.
@@ -147,6 +148,10 @@ def _path_tree(topology: Topology, max_length: int, max_paths: int) -> np.ndarra
     limits = min(max_length, int(n_nodes)), min(max_paths, 2**62)
     capacity = 32 * n_nodes
     while True:
+        # The rows themselves, and the steps that are then read from them.
+        require_memory(
+            64 * capacity, f"The paths of {n_nodes:,} nodes", "Lower max_length, or use fewer graphs."
+        )
         tree = np.empty((capacity, 4), dtype=np.intp)
         size, graph = _grow_tree(first_node, *adjacency, *limits, np.full((2, n_nodes), -1), tree)
         if graph >= 0:

@@ -1,7 +1,7 @@
 """From networkx graphs to checked arrays."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +14,7 @@ from kreinopt.errors import InputError, at
 _CONSTANT = 1e-13
 DEGREE = "log_degree"
 
+Names = Hashable | Sequence[Hashable] | None
 Place = Callable[[int], str]
 
 
@@ -169,6 +170,22 @@ class Encoding:
             inverse = np.clip(1.0 / (math.sqrt(2.0) * sigma * units), 1e-308, 1e308)
         # Unequal labels are infinitely far apart: the square overflows.
         return np.concatenate([[1e200] * bool(self.labels), inverse])
+
+
+def blank_encodings(kernel: Any) -> tuple[Encoding, Encoding]:
+    """For the nodes and for the edges, with the attributes that the kernel's parameters name."""
+
+    def names(parameter: str) -> tuple[Hashable, ...]:
+        if (given := getattr(kernel, parameter)) is None:
+            return ()
+        found = (given,) if isinstance(given, str | bytes) or not np.iterable(given) else tuple(given)
+        if not all(isinstance(name, Hashable) and not isinstance(name, bool) for name in found):
+            raise InputError(f"{parameter} must be an attribute's name or a list of names, not {given!r}.")
+        return found
+
+    return Encoding(names("node_labels"), names("node_attrs"), {}), Encoding(
+        names("edge_labels"), names("edge_attrs"), {}
+    )
 
 
 def _column(records: list[Mapping[Any, Any]], name: Hashable, place: Place) -> list[Any]:

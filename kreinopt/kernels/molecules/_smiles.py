@@ -56,11 +56,8 @@ def fingerprints_from_smiles(
     labels, and listed in the result's ``rejected``. `on_rejected` says whether they also cause a
     `DataWarning` or an `InputError`.
     """
-    try:
-        from rdkit import Chem, rdBase
-        from rdkit.Chem import rdFingerprintGenerator
-    except ImportError as error:
-        raise MissingExtraError("Reading SMILES", "chem") from error
+    Chem = chem()
+    from rdkit.Chem import rdFingerprintGenerator
 
     require_choice("on_rejected", on_rejected, "warn", "raise", "ignore")
     require_count("radius", radius, 0)
@@ -75,19 +72,17 @@ def fingerprints_from_smiles(
 
     generator = rdFingerprintGenerator.GetMorganGenerator(radius=int(radius), fpSize=int(n_bits))
     rows, bits, canonical, skeletons, rejected = [], [], [], [], {}
-    with rdBase.BlockLogs():
+    with Chem.rdBase.BlockLogs():
         for row, text in enumerate(texts):
             try:
-                molecule = _parse(text)
+                molecule = parse(text)
             except InputError as error:
                 rejected[row] = str(error)
                 continue
             rows.append(row)
             bits.append(generator.GetFingerprintAsNumPy(molecule).astype(bool))
             canonical.append(Chem.MolToSmiles(molecule))
-            # Hydrogens that carry an isotope or a stereo mark survive parsing.
-            skeleton = Chem.RemoveAllHs(molecule, sanitize=False)
-            skeletons.append(Chem.MolToSmiles(skeleton, isomericSmiles=False))
+            skeletons.append(structure_of(molecule))
 
     if not texts:
         raise InputError("There are no SMILES.")
@@ -107,9 +102,22 @@ def fingerprints_from_smiles(
     )
 
 
-def _parse(text: Any) -> Any:
-    from rdkit import Chem
+def chem() -> Any:
+    try:
+        from rdkit import Chem
+    except ImportError as error:
+        raise MissingExtraError("Reading SMILES", "chem") from error
+    return Chem
 
+
+def structure_of(molecule: Any) -> str:
+    """A SMILES that stereoisomers and isotopic forms share."""
+    # Hydrogens that carry an isotope or a stereo mark survive parsing.
+    return chem().MolToSmiles(chem().RemoveAllHs(molecule, sanitize=False), isomericSmiles=False)
+
+
+def parse(text: Any) -> Any:
+    Chem = chem()
     if not isinstance(text, str):
         raise InputError("missing, or not text")
     text = text.strip()

@@ -10,8 +10,12 @@ if TYPE_CHECKING:
     from kreinopt.kernels.transforms._kernel_stack import KernelStack
     from kreinopt.kernels.transforms._multiview import MultiViewData
     from kreinopt.kernels.transforms._normalizing import KernelNormalizer
+    from kreinopt.kernels.transforms._objects import ObjectKernel, Parts, as_objects
+    from kreinopt.kernels.transforms._progress import progress_of, showing_progress
+    from kreinopt.kernels.transforms._ragged import Ragged
     from kreinopt.kernels.transforms._report import SpectrumReport, spectrum_report
     from kreinopt.kernels.transforms._stacks import (
+        FEWER_SAMPLES,
         as_positions,
         diagonal_of,
         empty_stack,

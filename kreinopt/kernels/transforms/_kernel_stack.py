@@ -43,6 +43,10 @@ class KernelStack(KernelTransformer):
         self.views = views
         self.dtype = dtype
 
+    @property
+    def _row_shape(self) -> tuple[int, ...]:
+        return self.n_columns_, len(self.views_)
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters; with `deep`, each view and its own parameters too."""
         params = super().get_params(deep=False)

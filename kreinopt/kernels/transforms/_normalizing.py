@@ -44,6 +44,10 @@ class ProximityTransformer(KernelTransformer):
     def n_features_in_(self) -> int:
         return len(self.diagonal_)
 
+    @property
+    def _row_shape(self) -> tuple[int, ...]:
+        return self.diagonal_.shape
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # Cross-validation then cuts the columns as well as the rows.

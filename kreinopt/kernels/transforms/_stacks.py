@@ -11,6 +11,7 @@ from scipy.linalg import issymmetric
 from kreinopt.errors import InputError, stack_matrix, text_of
 from kreinopt.validation import as_floats, require_finite, require_memory, scoring_array, training_array
 
+FEWER_SAMPLES = "Use fewer samples at a time, or give the estimator n_landmarks."
 _SAMPLES_SHOWN = 8
 _BLOCK_ENTRIES = 2**16
 

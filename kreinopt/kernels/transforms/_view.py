@@ -17,7 +17,14 @@ from kreinopt.errors import InputError
 from kreinopt.kernels.transforms._base import KernelTransformer
 from kreinopt.kernels.transforms._centring import DoubleCenterer
 from kreinopt.kernels.transforms._normalizing import SCALES, KernelNormalizer, Scale
-from kreinopt.kernels.transforms._stacks import as_finite, as_positions, as_square, as_test_block, symmetrized
+from kreinopt.kernels.transforms._stacks import (
+    FEWER_SAMPLES,
+    as_finite,
+    as_positions,
+    as_square,
+    as_test_block,
+    symmetrized,
+)
 from kreinopt.kernels.vectors import FINGERPRINT_SIMILARITIES, FingerprintKernel
 from kreinopt.validation import (
     count,
@@ -25,6 +32,7 @@ from kreinopt.validation import (
     require_aligned,
     require_choice,
     require_known_columns,
+    require_memory,
     require_symmetric,
 )
 
@@ -92,6 +100,10 @@ class View(KernelTransformer):
     def _is_precomputed(self) -> bool:
         return isinstance(self._measure, str) and self._measure == "precomputed"
 
+    @property
+    def _row_shape(self) -> tuple[int, ...]:
+        return (self.n_samples_fit_ if self.kept_ is None else len(self.kept_),)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self._is_precomputed
@@ -126,7 +138,7 @@ class View(KernelTransformer):
         if self.symmetrize:
             raw = symmetrized(raw)
         require_symmetric(raw)
-        result = raw if self.rescaler_ is None else self.rescaler_.fit_transform(raw)
+        result = raw if self.rescaler_ is None else np.asarray(self.rescaler_.fit_transform(raw))
         self.n_samples_fit_ = len(result)
         return result
 
@@ -140,7 +152,7 @@ class View(KernelTransformer):
         else:
             raw = X if self._is_precomputed else self._between(X, self.samples_)
         raw = as_test_block(raw, self._what, (self.n_samples_fit_,))
-        similarities = raw if self.rescaler_ is None else self._rescaled(raw, X)
+        similarities = raw if self.rescaler_ is None else np.asarray(self._rescaled(raw, X))
         return similarities if self.kept_ is None else similarities[:, self.kept_]
 
     def restrict(self, indices: Any) -> Self:
@@ -230,6 +242,9 @@ class View(KernelTransformer):
 
     def _between(self, A: Any, B: Any) -> np.ndarray:
         measure, params = self._measure, dict(self.params or {})
+        require_memory(
+            8 * count(A) * count(B), f"A view of {count(A):,} x {count(B):,} samples", FEWER_SAMPLES
+        )
         if callable(measure):
             result = measure(A, B, **params)
             if np.shape(result) != (count(A), count(B)):

@@ -139,6 +139,10 @@ class FingerprintKernel(KernelTransformer):
         return restricted
 
     @property
+    def _row_shape(self) -> tuple[int, ...]:
+        return (len(self.packed_), *np.shape(self.similarity))
+
+    @property
     def fingerprints_(self) -> np.ndarray:
         return np.unpackbits(self.packed_, axis=1, count=self.n_bits_).view(bool)
 

@@ -1,0 +1,288 @@
+"""Graph kernels from the best matching of two graphs' nodes, alone or fused with the best matching of paths."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kreinopt.errors import InputError, at
+from kreinopt.kernels.graphs._bag_of_paths import BagOfPaths
+from kreinopt.kernels.graphs._matching_loops import bipartite, room, wasserstein
+from kreinopt.kernels.graphs._path_graphs import (
+    DEGREE,
+    Encoding,
+    Names,
+    as_graphs,
+    blank_encodings,
+    read_topology,
+)
+from kreinopt.kernels.transforms import ObjectKernel, Parts, Ragged, as_positions
+from kreinopt.validation import require_choice, require_count, require_number
+
+MAX_NODES, MAX_ITERATIONS = 2_000, 100
+# Squares of numbers up to this size cannot overflow.
+_LARGEST = 1e100
+
+
+class GraphKernel(ObjectKernel):
+    """A similarity between undirected networkx graphs, from 0 to 1, by one measure or the mean of several.
+
+    ``"paths"`` is K_max of `BagOfPaths`, with ``"log_degree"`` for nodes that have no attribute. The other two are
+    distances d, and give exp(−d / (width · mean d)).
+
+    ``"wwl"`` is the Wasserstein Weisfeiler–Lehman distance (Togninalli et al. 2019). In each of `iterations`
+    rounds, a node's label is joined with its neighbours', and its attributes are averaged with the mean of
+    theirs. Two nodes are apart by the share of rounds, round 0 included, in which their labels differ, plus the
+    root mean square over the rounds of their attributes' distance. d is the earth mover's distance between the
+    two sets of nodes. Unlike the paper, this takes labels and attributes together, and a neighbour is known by
+    the label of its edge too. Edge attributes are not used.
+
+    ``"edit"`` is the bipartite edit distance (Riesen and Bunke 2009): the cheapest assignment of nodes to nodes
+    or to nothing, where each node brings half of the cost of editing its edges. Substituting costs 1 for unequal
+    labels, plus the attributes' distance. d is the assignment's own cost, a lower bound on the edit distance.
+    The paper goes on to price the edit path that follows from it, which depends on how the nodes are numbered.
+
+    All three can be indefinite. Self-loops are not read. A graph may have up to 2,000 nodes.
+
+    Parameters
+    ----------
+    measure
+        ``"wwl"``, ``"edit"``, ``"paths"``, or a list of them, which gives their mean.
+    node_labels, node_attrs, edge_labels, edge_attrs
+        The names of discrete labels and of numbers or vectors, as in `BagOfPaths`.
+    iterations
+        The rounds of ``"wwl"``.
+    node_cost, edge_cost
+        What ``"edit"`` pays to delete or insert a node, and an edge.
+    max_length, path_sigma
+        The most edges in one of the ``"paths"``, and the width of their node and edge kernels.
+    width
+        In multiples of the mean distance between training graphs.
+    scale
+        ``"columns"`` or ``"overall"`` measure attributes by their spread in the training graphs, as in
+        `BagOfPaths`. None leaves them in their own units.
+    stack
+        Whether to give an (n, n, M) stack with a matrix for each measure, in place of their mean.
+    n_jobs
+        The number of joblib workers, which are threads unless a joblib backend is active.
+    """
+
+    _MEASURES, _DISTANCES = ("wwl", "edit", "paths"), ("wwl", "edit")
+    _STAGE = "Graphs"
+
+    def __init__(
+        self,
+        measure: str | Sequence[str] = ("wwl", "edit", "paths"),
+        *,
+        node_labels: Names = None,
+        node_attrs: Names = None,
+        edge_labels: Names = None,
+        edge_attrs: Names = None,
+        iterations: int = 2,
+        node_cost: float = 1.0,
+        edge_cost: float = 1.0,
+        max_length: int = 2,
+        path_sigma: float = 0.5,
+        width: float = 1.0,
+        scale: Literal["overall", "columns"] | None = "columns",
+        stack: bool = False,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.measure = measure
+        self.node_labels = node_labels
+        self.node_attrs = node_attrs
+        self.edge_labels = edge_labels
+        self.edge_attrs = edge_attrs
+        self.iterations = iterations
+        self.node_cost = node_cost
+        self.edge_cost = edge_cost
+        self.max_length = max_length
+        self.path_sigma = path_sigma
+        self.width = width
+        self.scale = scale
+        self.stack = stack
+        self.n_jobs = n_jobs
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        require_choice("scale", self.scale, None, "overall", "columns")
+        require_count("iterations", self.iterations, 0)
+        if self.iterations > MAX_ITERATIONS:
+            raise InputError(f"iterations must be at most {MAX_ITERATIONS}, not {self.iterations}.")
+        require_number("path_sigma", self.path_sigma)
+        require_number("node_cost", self.node_cost)
+        require_number("edge_cost", self.edge_cost, zero=True)
+
+    def _check_restored(self) -> None:
+        super()._check_restored()
+        parts = self.samples_
+        is_whole = all((parts[name].counts > 0).all() for name in ("embedded", "nodes") if name in parts)
+        if is_whole and "nodes" in parts:
+            degrees = parts["degrees"]
+            Ragged(parts["ends"].values, degrees.values)._check_restored()
+            is_whole = np.array_equal(degrees.counts, parts["nodes"].counts) and np.array_equal(
+                np.add.reduceat(degrees.values, degrees.starts[:-1]), parts["ends"].counts
+            )
+        if not is_whole:
+            raise ValueError("the graphs' nodes do not fit their edges")
+
+    def _read(self, X: Any, *, training: bool) -> Parts:
+        known = blank_encodings(self) if training else self.encodings_
+        topology = read_topology(graphs := as_graphs(X), known[0].attrs)
+        counts, scale = topology.node_counts, self.scale if training else None
+        if counts.max() > MAX_NODES:
+            raise InputError(
+                "Graph "
+                + at("sample", int(counts.argmax()))
+                + f" has {counts.max():,} nodes. The time to match two "
+                f"graphs grows with the cube of their size, so the limit is {MAX_NODES:,}."
+            )
+        nodes, node_encoding = _scaled(known[0], topology.node_records, topology.node_place, scale)
+        edges, edge_encoding = _scaled(known[1], topology.edge_records, topology.edge_place, scale)
+        if training:
+            self.encodings_ = node_encoding, edge_encoding
+        tails = topology.ends.ravel()
+        order = np.lexsort([*np.repeat(edges[:, :1], 2, axis=0).T, tails])
+        degrees, ends = np.bincount(tails, minlength=len(nodes)), edges[order // 2]
+        parts: Parts = {}
+        if "wwl" in self._measures:
+            first = np.concatenate([[0], np.cumsum(degrees)])
+            links = csr_array((np.ones(len(tails)), tails[order ^ 1], first), shape=(len(nodes),) * 2)
+            edge_codes = ends[:, 0] if edge_encoding.labels else np.zeros(len(ends))
+            rows = _embedded(
+                nodes,
+                bool(node_encoding.labels),
+                links,
+                edge_codes,
+                self._n_rounds(node_encoding, edge_encoding),
+                int(self.iterations),
+            )
+            parts["embedded"] = Ragged(rows, counts)
+        if "edit" in self._measures:
+            parts["nodes"], parts["degrees"] = Ragged(nodes, counts), Ragged(degrees, counts)
+            parts["ends"] = Ragged(ends, 2 * topology.edge_counts)
+        if training:
+            self.paths_: Any = self._path_kernel(known[0]).fit(graphs) if "paths" in self._measures else None
+        if "paths" in self._measures:  # `paths_` has the training graphs' own
+            parts["paths"] = np.arange(len(graphs)) if training else graphs
+        return parts
+
+    def restrict(self, indices: Any) -> Self:
+        """A fitted copy whose `transform` gives only these training columns, in this order."""
+        restricted = super().restrict(indices)
+        if self.paths_ is not None:
+            restricted.paths_ = self.paths_.restrict(as_positions(indices, self.n_samples_fit_))
+        return restricted
+
+    def _path_kernel(self, nodes: Encoding) -> Any:
+        names = ("max_length", "node_labels", "edge_labels", "edge_attrs", "scale", "n_jobs")
+        widths = {"node_sigma": self.path_sigma, "edge_sigma": self.path_sigma}
+        return BagOfPaths(
+            node_attrs=nodes.attrs or DEGREE, **widths, **{name: getattr(self, name) for name in names}
+        )
+
+    def _fill(self, out: np.ndarray, measure: str, left: Parts, right: Parts) -> None:
+        if measure != "paths":
+            super()._fill(out, measure, left, right)
+        elif left is right:
+            out[:] = self.paths_._matrix(self.paths_.bags_, None, self.paths_.encodings_)
+        else:
+            out[:] = self.paths_.transform(left["paths"])
+
+    def _n_rounds(self, nodes: Encoding, edges: Encoding) -> int:
+        """The rounds of labels. Graphs with no attributes at all still have a structure to compare."""
+        return int(self.iterations) + 1 if nodes.labels or edges.labels or not nodes.attrs else 0
+
+    def _comparison(self, measure: str) -> Any:
+        if measure == "wwl":
+            return partial(_wasserstein, self._n_rounds(*self.encodings_))
+        n_codes = tuple(int(bool(encoding.labels)) for encoding in self.encodings_)
+        return partial(_bipartite, n_codes, (float(self.node_cost), float(self.edge_cost)))
+
+    def _tile_side(self, measure: str, samples: Parts) -> float:
+        sizes = next(iter(samples.values())).counts
+        return min(2_500 / np.sqrt(np.mean((sizes + 3.0) ** 2.2)), 512)
+
+
+def _scaled(known: Encoding, records: Any, place: Any, scale: str | None) -> tuple[np.ndarray, Encoding]:
+    rows, encoding = known.encode(records, place)
+    encoding = encoding.with_units(rows, scale)
+    with np.errstate(over="ignore"):
+        rows[:, bool(encoding.labels) :] /= encoding.units or 1.0
+    if (large := np.flatnonzero((np.abs(rows) > _LARGEST).any(axis=1))).size:
+        raise InputError("The attributes on " + place(large[0]) + " are too large to compare. Rescale them.")
+    return rows, encoding
+
+
+def _mixed(codes: np.ndarray) -> np.ndarray:
+    """SplitMix64. As labels are hashed, new graphs need no table of those that training saw."""
+    codes = codes + np.uint64(0x9E3779B97F4A7C15)
+    codes = (codes ^ codes >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    codes = (codes ^ codes >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return codes ^ codes >> np.uint64(31)
+
+
+def _embedded(
+    nodes: np.ndarray, is_labelled: bool, links: Any, edge_codes: np.ndarray, n_rounds: int, iterations: int
+) -> np.ndarray:
+    """For each node, its label in each round and then its attributes in each round."""
+    labels = [_mixed((nodes[:, 0] if is_labelled else np.zeros(len(nodes))).astype(np.uint64))]
+    for _ in range(1, n_rounds):
+        seen = _mixed(_mixed(labels[-1])[links.indices] + edge_codes.astype(np.uint64))
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(seen)])
+        labels.append(_mixed(labels[-1] + np.diff(sums[links.indptr])))
+    degrees = np.diff(links.indptr)[:, None]
+    numbers = [nodes[:, is_labelled:] / np.sqrt(iterations + 1)]
+    for _ in range(iterations):
+        around = np.where(degrees, links @ numbers[-1] / np.maximum(degrees, 1), numbers[-1])
+        numbers.append((numbers[-1] + around) / 2)
+    codes = [(label >> np.uint64(11)).astype(float) for label in labels[:n_rounds]]  # 53 bits stay exact
+    return np.column_stack([*codes, *numbers])
+
+
+def _rows(a: Ragged, b: Ragged, n_codes: int) -> list[np.ndarray]:
+    """Checked copies, as the loops check no bounds and joblib's arrays may be read-only."""
+    width = max(a.values.shape[1], b.values.shape[1], n_codes)
+    # Graphs with no edge know no attribute's length.
+    rows = [np.array(r.values, float, order="C") if len(r.values) else np.empty((0, width)) for r in (a, b)]
+    if not all(table.shape[1:] == (width,) and (np.abs(table) <= _LARGEST).all() for table in rows):
+        raise InputError("The graphs do not fit those of training. If a parameter was changed, fit again.")
+    return rows
+
+
+def _wasserstein(n_codes: int, left: Parts, right: Parts) -> np.ndarray:
+    a, b = left["embedded"], right["embedded"]
+    sides = zip(_rows(a, b, n_codes), (a.starts, b.starts), strict=True)
+    wasserstein(
+        *sides,
+        n_codes,
+        left is right,
+        room(a.counts.max(), b.counts.max()),
+        out := np.zeros((len(a), len(b))),
+    )
+    return out
+
+
+def _bipartite(
+    n_codes: tuple[int, int], prices: tuple[float, float], left: Parts, right: Parts
+) -> np.ndarray:
+    nodes, ends = (
+        _rows(left["nodes"], right["nodes"], n_codes[0]),
+        _rows(left["ends"], right["ends"], n_codes[1]),
+    )
+    sides = [
+        (nodes[k], side["nodes"].starts, ends[k], np.concatenate([[0], np.cumsum(side["degrees"].values)]))
+        for k, side in enumerate((left, right))
+    ]
+    most = [max(side["nodes"].counts.max(), side["degrees"].values.max()) for side in (left, right)]
+    bipartite(
+        *sides,
+        n_codes,
+        prices,
+        left is right,
+        room(*most),
+        out := np.zeros((len(left["nodes"]), len(right["nodes"]))),
+    )
+    return out

@@ -1,0 +1,10 @@
+"""Similarities between proteins, DNA and other strings."""
+
+from typing import TYPE_CHECKING
+
+from kreinopt.support import lazy_exports
+
+if TYPE_CHECKING:
+    from kreinopt.kernels.sequences._kernel import SequenceKernel
+
+__getattr__, __dir__ = lazy_exports(__name__)

@@ -1,0 +1,176 @@
+"""Kernels that keep their training objects, and compare new ones with them pair by pair."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Mapping, Set
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.utils import gen_batches
+from sklearn.utils.validation import check_is_fitted
+
+from kreinopt.errors import InputError
+from kreinopt.kernels.transforms._base import KernelTransformer
+from kreinopt.kernels.transforms._progress import progress_of
+from kreinopt.kernels.transforms._stacks import FEWER_SAMPLES, as_positions
+from kreinopt.validation import require_choice, require_flag, require_memory, require_number
+
+# Some samples: under each name, an array or a `Ragged` with an entry for each of them.
+Parts = dict[str, Any]
+# The matrix between two sets of samples. Where they are the same object, the lower triangle is enough.
+Compare = Callable[[Parts, Parts], np.ndarray]
+
+
+class ObjectKernel(KernelTransformer):
+    """A subclass reads objects into `Parts`, and compares those by one or more measures.
+
+    A measure is a similarity that is 1 between equal objects, or else a distance d. That becomes
+    exp(−d / (width · mean)), with the mean distance between training samples.
+    """
+
+    _takes_tables = False
+    _MEASURES: ClassVar[tuple[str, ...]]
+    _DISTANCES: ClassVar[tuple[str, ...]]
+    _STAGE: ClassVar[str]
+
+    measure: Any
+    width: float = 1.0
+    stack: bool
+    n_jobs: int | None
+
+    def _read(self, X: Any, *, training: bool) -> Parts:
+        raise NotImplementedError
+
+    def _comparison(self, measure: str) -> Compare:
+        """It may be sent to another process, so it should not hold the training samples."""
+        raise NotImplementedError
+
+    def _shares(self) -> np.ndarray:
+        """Each measure's weight in their mean."""
+        return np.full(len(self._measures), 1 / len(self._measures))
+
+    def _tile_side(self, measure: str, samples: Parts) -> float:
+        """So many samples against as many take a fraction of a second, which keeps Ctrl-C prompt."""
+        return 512
+
+    @property
+    def n_samples_fit_(self) -> int:
+        return _size(self.samples_)
+
+    @property
+    def _row_shape(self) -> tuple[int, ...]:
+        return (self.n_samples_fit_, len(self.units_)) if self.stack else (self.n_samples_fit_,)
+
+    @property
+    def _measures(self) -> list[str]:
+        return list(self.measure) if isinstance(self.measure, list | tuple | np.ndarray) else [self.measure]
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """The symmetric (n, n) kernel of the training samples, or their (n, n, M) stack."""
+        self._check_params()
+        for name in ("samples_", "units_"):  # a fit that fails must not leave parts of an older one
+            vars(self).pop(name, None)
+        samples, units = self._read(X, training=True), {}
+        result = self._similarities(samples, samples, units)
+        self.samples_, self.units_ = samples, units
+        return result
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The (n_test, n) kernel between new samples and the training samples, or their stack."""
+        check_is_fitted(self, "units_")
+        self._check_params()
+        if self._measures != list(self.units_):
+            raise InputError("measure was changed after fitting. Fit the kernel again.")
+        return self._similarities(self._read(X, training=False), self.samples_, self.units_)
+
+    def self_similarity(self, X: Any) -> np.ndarray:
+        """Each sample's similarity to itself, which is 1."""
+        return np.ones((len(X), *self._row_shape[1:]))
+
+    def restrict(self, indices: Any) -> Self:
+        """A fitted copy whose `transform` gives only these training columns, in this order."""
+        check_is_fitted(self, "units_")
+        restricted = copy.copy(self)
+        restricted.samples_ = _take(self.samples_, as_positions(indices, self.n_samples_fit_))
+        return restricted
+
+    def _check_params(self) -> None:
+        for measure in self._measures or [self.measure]:
+            require_choice("measure", measure, *self._MEASURES)
+        if len(set(self._measures)) < len(self._measures):
+            raise InputError(f"measure names one measure twice: {self.measure!r}.")
+        require_number("width", self.width)
+        require_flag("stack", self.stack)
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
+            raise InputError(f"n_jobs must be None or an integer other than 0, not {self.n_jobs!r}.")
+
+    def _check_restored(self) -> None:
+        self._check_params()
+        if len(set(map(len, self.samples_.values()))) != 1 or not all(
+            0 < u < np.inf for u in self.units_.values()
+        ):
+            raise ValueError("the kernel's parts do not fit its training samples")
+
+    def _similarities(self, left: Parts, right: Parts, units: dict[str, float]) -> np.ndarray:
+        """Units that are missing are learned, and added."""
+        measures, shape = self._measures, (_size(left), _size(right))
+        n_kept = len(measures) if self.stack else min(len(measures), 2)
+        require_memory(
+            8 * n_kept * math.prod(shape), f"A kernel of {shape[0]:,} x {shape[1]:,} samples", FEWER_SAMPLES
+        )
+        planes = np.empty((len(measures) if self.stack else 1, *shape))
+        for m, measure in enumerate(measures):
+            plane = planes[m] if m < len(planes) else np.empty(shape)
+            self._fill(plane, measure, left, right)
+            is_distance = measure in self._DISTANCES
+            if measure not in units:
+                mean = plane.sum() / max(plane.size - len(plane), 1)
+                units[measure] = float(mean) if is_distance and mean > 0 else 1.0
+            if is_distance:
+                np.exp(np.divide(plane, -self.width * units[measure], out=plane), out=plane)
+            if not self.stack and len(measures) > 1:
+                plane *= self._shares()[m]
+            if m >= len(planes):
+                planes[0] += plane
+        return np.moveaxis(planes, 0, 2) if self.stack else planes[0]
+
+    def _fill(self, out: np.ndarray, measure: str, left: Parts, right: Parts) -> None:
+        """The measure's own values, tile by tile. Of a set against itself, one half is computed."""
+        if not out.size:
+            return
+        side = max(int(min(self._tile_side(measure, left), self._tile_side(measure, right))), 1)
+        rows = [(part, _take(left, part)) for part in gen_batches(len(out), side)]
+        wide = side * side // min(side, len(out))
+        columns = rows if left is right else [(p, _take(right, p)) for p in gen_batches(out.shape[1], wide)]
+        tiles = [(i, j, a, b) for i, a in rows for j, b in columns if left is not right or j.start <= i.start]
+        compare, advance = self._comparison(measure), progress_of(f"{self._STAGE} ({measure})", len(tiles))
+        parallel = Parallel(self.n_jobs if len(tiles) > 1 else 1, prefer="threads", return_as="generator")
+        for (i, j, a, b), tile in zip(
+            tiles, parallel(delayed(compare)(a, b) for _, _, a, b in tiles), strict=True
+        ):
+            out[i, j] = np.tril(tile) + np.tril(tile, -1).T if a is b else tile
+            if left is right:
+                out[j, i] = out[i, j].T
+            advance(1)
+
+
+def as_objects(X: Any, what: str) -> list[Any]:
+    """The samples of a list, a vector, or a table of one column."""
+    if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
+        raise InputError(f"Expected a list of {what}, not one {type(X).__name__}.")
+    shape = getattr(X, "shape", (0,))
+    if shape[1:] not in ((), (1,)) or not shape:
+        raise InputError(f"Expected a list or one column of {what}, not a table of shape {shape}.")
+    if not (samples := list(np.asarray(X, dtype=object)[:, 0] if shape[1:] else X)):
+        raise InputError(f"The list of {what} is empty.")
+    return samples
+
+
+def _size(samples: Parts) -> int:
+    return len(next(iter(samples.values())))
+
+
+def _take(samples: Parts, rows: Any) -> Parts:
+    return {name: part[rows] for name, part in samples.items()}
