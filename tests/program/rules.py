@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 from kreinopt import KernelClassifier
 from kreinopt.formulations import KreinDual
 
-X = np.random.default_rng(0).uniform(-2, 2, (120, 2))
+X = np.random.default_rng(3).uniform(-2, 2, (120, 2))
 _tent = np.maximum(0, 1 - cdist(X, X[:60], "cityblock") / 1.4)
 K, K_NEW = _tent[:60], _tent[60:]
 Y = np.where(np.linalg.norm(X[:60], axis=1) < 1.2, 1.0, -1.0)
