@@ -27,12 +27,15 @@ def _words(text: str) -> list[str]:
 def reading(files: FileOptions, inputs: Sequence[Path], labels: Path | None) -> Arguments:
     given = _given(files, FileOptions)
     formats = {io.format_of(path) for path in inputs if not io.format_for(path)}
+    is_text = bool(formats - {*io.ARRAY_FORMATS}) or any(map(io.kind_of_objects, inputs))
+    is_pairwise = bool(formats) and files.kind in (None, "pairs")
     has_parts = any(io.format_of(path) != ".npy" for path in ([labels] if labels else inputs))
     uses = {
+        **dict.fromkeys(("delimiter", "header", "row_names"), (is_text, "text matrices and tables")),
         **dict.fromkeys(
-            ("delimiter", "header", "row_names"), (bool(formats - {*io.ARRAY_FORMATS}), "text matrices")
+            ("format", "absent", "repeated", "one_way", "directions"), (is_pairwise, "matrices and pairs")
         ),
-        "key": (bool(formats & {".mat", ".npz"}), ".mat and .npz files"),
+        "key": (is_text or bool(formats - {".npy"}), ".mat and .npz files, and tables with several columns"),
         "labels_key": (has_parts, "files with several columns or variables"),
     }
     for name, (applies, purpose) in uses.items():
@@ -40,11 +43,11 @@ def reading(files: FileOptions, inputs: Sequence[Path], labels: Path | None) -> 
             raise InputError(f"--{name.replace('_', '-')} has no effect on this input: it is for {purpose}.")
     if files.delimiter in ("tab", r"\t"):
         given["delimiter"] = "\t"
-    if files.diagonal not in (None, "included"):
+    for name, word in (("diagonal", "included"), ("absent", "error")):
         try:
-            given["diagonal"] = float(given["diagonal"])
+            given |= {name: float(given[name])} if given.get(name, word) != word else {}
         except ValueError:
-            raise InputError(f"--diagonal takes a number or 'included', not {files.diagonal!r}.") from None
+            raise InputError(f"--{name} takes a number or {word!r}, not {given[name]!r}.") from None
     return given
 
 

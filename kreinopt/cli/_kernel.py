@@ -22,6 +22,8 @@ def kernel(
     ],
     labels: options.Labels = None,
     labels_key: options.LabelsKey = None,
+    kind: options.Kind = None,
+    key: options.Key = None,
     against: Annotated[
         Path | None,
         Option(metavar="FOLDER", help="Training samples, as the columns: gives a test matrix for `predict`."),
@@ -42,12 +44,14 @@ def kernel(
     require_target(output, io.MATRIX_FORMATS, [*inputs, labels])
     settings = arguments.kernel(kernels)
     reading = arguments.reading(
-        options.FileOptions(labels_key=labels_key, max_bytes=max_bytes), inputs, labels
+        options.FileOptions(kind=kind, key=key, labels_key=labels_key, max_bytes=max_bytes), inputs, labels
     )
     with working(quiet) as progress:
         rows = columns = io.read_dataset(against or inputs, labels=labels, **reading)
         if against and not columns.is_pairwise:
-            rows = io.load_prediction(inputs, kind=columns.kind, options=io.ReadOptions(**reading))
+            rows = io.load_prediction(
+                inputs, kind=columns.kind, options=io.ReadOptions(**reading), rules=columns.rules
+            )
         made = model_selection.similarities(rows, columns if against else None, progress=progress, **settings)
     io.write_matrix(output, made.values, names=rows.names, column_names=columns.names, labels=rows.labels)
     print(f"Wrote a {len(rows):,} x {len(columns):,} matrix to {output}, of {summary(rows)}.")

@@ -17,6 +17,14 @@ Labels = Annotated[
 LabelsKey = Annotated[
     str | None, Option(metavar="NAME", help="The labels' variable, column or graph attribute.")
 ]
+Kind = Annotated[
+    str | None,
+    Option("--kind", metavar="KIND", help="series, smiles, sequences or pairs, where no suffix tells."),
+]
+Key = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The variable or column with the data. Variables A,B make a stack."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on stdout.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
 
@@ -35,10 +43,16 @@ class PathKernel(StrEnum):
 
 @dataclass(kw_only=True)
 class FileOptions:
-    key: Annotated[
+    kind: Kind = None
+    format: Annotated[
         str | None,
-        Option(metavar="NAME", help="The matrix's variable in a .mat or .npz file; A,B makes a stack."),
+        Option(
+            metavar="NAME",
+            help="Who wrote a matrix, where its first lines do not tell: phylip, mash, mothur, clustal, fastani, "
+            "qiime2, blast, diamond or libsvm; or table.",
+        ),
     ] = None
+    key: Key = None
     labels_key: LabelsKey = None
     delimiter: Annotated[
         str | None, Option(metavar="CHAR", help="Between the cells of text; 'tab' for a tab.")
@@ -48,6 +62,20 @@ class FileOptions:
     row_names: Annotated[bool | None, Option(help="Whether the first column names the rows.")] = None
     diagonal: Annotated[
         str | None, Option(metavar="VALUE", help="The diagonal that a triangle leaves out, or 'included'.")
+    ] = None
+    absent: Annotated[
+        str | None, Option(metavar="VALUE", help="The value of a pair that has none, or 'error'.")
+    ] = None
+    repeated: Annotated[
+        str | None,
+        Option(metavar="RULE", help="For a pair listed again: max, min, mean, sum, first or error."),
+    ] = None
+    one_way: Annotated[
+        str | None,
+        Option(metavar="RULE", help="For a pair listed in one direction: mirror, absent or error."),
+    ] = None
+    directions: Annotated[
+        str | None, Option(metavar="RULE", help="For two directions that differ: max, min, mean or keep.")
     ] = None
     max_bytes: Annotated[
         int | None, Option(metavar="N", min=1, help="The limit on a file's unpacked size, 2 GiB by default.")
@@ -59,7 +87,8 @@ class DataOptions(FileOptions):
     inputs: Annotated[
         list[Path],
         Argument(
-            metavar="INPUT...", help="One or more matrix files, a folder of graphs, or a folder of meshes."
+            metavar="INPUT...",
+            help="Matrices or tables of pairs; or graphs, meshes, sequences, molecules or series.",
         ),
     ]
     labels: Labels = None

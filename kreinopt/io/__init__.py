@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from kreinopt.io._write import MATRIX_FORMATS, write_matrix, write_rows, write_table
     from kreinopt.io.arrays import ARRAY_FORMATS, read_header
     from kreinopt.io.graphs import read_graphs
-    from kreinopt.io.tables import read_column, read_labels
+    from kreinopt.io.objects import kind_of_objects
+    from kreinopt.io.tables import as_numbers, read_column, read_labels, with_labels
     from kreinopt.persistence import load, save
 
 __all__ = ["load", "read_dataset", "read_graphs", "read_labels", "read_matrix", "save", "write_matrix"]

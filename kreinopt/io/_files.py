@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,11 @@ from kreinopt.errors import InputError, option, text_of
 MAX_LINES = 5_000_000
 MAX_LINE_BYTES = 2**26
 _BLOCK = 2**20
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "valid"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
 
 class FileError(InputError):
@@ -57,6 +63,12 @@ def stem_of(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
+def split_of(path: Path) -> str | None:
+    """The split that a file's name announces, as in train.cla, coarse1Test.cla or Beef_TEST.tsv."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", stem_of(path))
+    return next((SPLITS[word.lower()] for word in reversed(words) if word.lower() in SPLITS), None)
+
+
 def check_bytes(size: int, limit: int, what: str) -> None:
     if size > limit:
         raise InputError(
@@ -70,6 +82,14 @@ def check_shape(shape: tuple[int, ...], limit: int) -> None:
 
 def _open(path: Path) -> Any:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def first_lines(path: Path) -> list[str]:
+    """Enough whole lines for a format's signature, without the empty ones. Faults are left to the reader."""
+    with _open(path) as file:
+        start = file.read(_BLOCK)
+    lines = re.split(r"[\r\n]+", start.decode("utf-8-sig", errors="replace"), maxsplit=200)
+    return [line for line in lines[: -1 if len(start) == _BLOCK else 200] if line.strip()][:60]
 
 
 def open_bytes(path: Path, limit: int) -> IO[bytes]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kreinopt.io._records import Dataset
 from kreinopt.io.graphs import kind_of_file, load_collection
+from kreinopt.io.objects import OBJECT_KINDS, kind_of_objects, load_objects
 
 
 class Format(NamedTuple):
@@ -15,9 +16,12 @@ class Format(NamedTuple):
     read: Callable[..., Dataset]
 
 
-FORMATS = [Format(lambda path: path.is_dir() or kind_of_file(path), load_collection)]
+_OBJECTS = Format(kind_of_objects, load_objects)
+FORMATS = [_OBJECTS, Format(lambda path: path.is_dir() or kind_of_file(path), load_collection)]
 
 
-def format_for(path: Path) -> Format | None:
-    """None for a file that can only be a matrix."""
+def format_for(path: Path, kind: str | None = None) -> Format | None:
+    """None for a file that can only be a matrix. `kind` is what the user says that the samples are."""
+    if kind in OBJECT_KINDS:
+        return _OBJECTS
     return next((entry for entry in FORMATS if entry.takes(path)), None)

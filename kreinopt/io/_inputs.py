@@ -1,20 +1,22 @@
 """Files, folders or objects as one dataset, for training or for prediction."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kreinopt.errors import InputError, text_of
+from kreinopt.errors import InputError, option, text_of
 from kreinopt.io._files import check_shape, format_of, reading
 from kreinopt.io._formats import Format, format_for
 from kreinopt.io._matrices import load_matrix, wanted_columns
 from kreinopt.io._names import are_counters, as_names, match_names
 from kreinopt.io._records import Dataset, Kind, Matrix, PathLike, ReadOptions, Wanted
 from kreinopt.io.graphs import attributes_of, is_tu_part
+from kreinopt.io.objects import OBJECT_KINDS
 from kreinopt.io.tables import CLASS_LIST_FORMATS, with_labels
 from kreinopt.validation import (
     plain_column_names,
@@ -27,7 +29,7 @@ from kreinopt.validation import (
 _DEFAULTS = ReadOptions()
 
 
-def _paths(inputs: PathLike | Sequence[PathLike]) -> tuple[list[Path], Format | None]:
+def _paths(inputs: PathLike | Sequence[PathLike], kind: str | None) -> tuple[list[Path], Format | None]:
     """The paths, and their format unless they are matrix files."""
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
     if not paths:
@@ -35,13 +37,19 @@ def _paths(inputs: PathLike | Sequence[PathLike]) -> tuple[list[Path], Format | 
     for path in paths:
         with reading(path):
             path.stat()
-    matrices = [path for path in paths if not format_for(path)]
+    matrices = [path for path in paths if not format_for(path, kind)]
     for path in matrices:
         if format_of(path) in CLASS_LIST_FORMATS or is_tu_part(path):
             raise InputError(f"{path}: it is part of a set of graphs or meshes; give their folder")
     if 0 < len(matrices) < len(paths):
-        raise InputError(f"{matrices[0]}: a matrix file cannot be mixed with folders, graphs or meshes")
-    return paths, format_for(paths[0])
+        raise InputError(
+            f"{matrices[0]}: a matrix file cannot be mixed with folders, graphs, meshes or other objects"
+        )
+    if others := [path for path in paths if format_for(path, kind) != format_for(paths[0], kind)]:
+        raise InputError(f"{others[0]}: it holds another kind of samples than {paths[0]}")
+    if kind == "pairs" and not matrices:
+        raise InputError(f"{paths[0]}: it is no table of pairs")
+    return paths, format_for(paths[0], kind)
 
 
 def _stacked(paths: list[Path], matrices: list[Matrix], square: bool, limit: int) -> Dataset:
@@ -66,11 +74,16 @@ def _stacked(paths: list[Path], matrices: list[Matrix], square: bool, limit: int
         values = matrix.values[order][:, order] if square else matrix.values[order]
         views.append(np.atleast_3d(values))
         titles += [str(path)] if values.ndim == 2 else [f"{path}[{k + 1}]" for k in range(values.shape[2])]
+    notes: dict[str, Any] = {
+        "views": tuple(titles),
+        "distances": all(matrix.distances for matrix in matrices),
+        "rules": tuple(matrix.rules for matrix in matrices),
+    }
     if len(titles) == 1:
-        return Dataset("matrix", views[0][:, :, 0], names, labels, views=tuple(titles))
+        return Dataset("matrix", views[0][:, :, 0], names, labels, **notes)
     check_shape((*views[0].shape[:2], len(titles)), limit * len(paths))
     stack = views[0] if len(views) == 1 else np.concatenate(views, axis=2)
-    return Dataset("stack", stack, names, labels, views=tuple(titles))
+    return Dataset("stack", stack, names, labels, **notes)
 
 
 def _square(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
@@ -79,7 +92,8 @@ def _square(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
     if n_rows != n_columns:
         raise InputError(
             f"{path}: it has {n_rows} rows and {n_columns} columns of numbers, but a training matrix is "
-            "square, with a row and a column for each sample"
+            "square, with a row and a column for each sample. For series or a table of pairs, set "
+            + option("kind", "the option ")
         )
     return matrix
 
@@ -87,12 +101,14 @@ def _square(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
 def read_dataset(
     inputs: PathLike | Sequence[PathLike], *, labels: PathLike | None = None, **reading: Any
 ) -> Dataset:
-    """Read what `kreinopt evaluate` takes: square matrices (several make a stack), graphs or meshes.
+    """Read what `kreinopt evaluate` takes: matrices or tables of pairs (several make a stack), or objects.
 
-    A file of `labels` overrides labels among them. The other arguments are those of `read_matrix`, and
-    `dissimilarity`, which says that a diagonal that a file leaves out is zero.
+    Objects are graphs, meshes, sequences, molecules or series. Where no suffix tells, `kind` does:
+    "sequences", "smiles", "series" or "pairs". A file of `labels` overrides labels among the samples. The
+    other arguments are those of `read_matrix`; `key` names the column of sequences or SMILES.
     """
-    options, (paths, found) = ReadOptions(**reading), _paths(inputs)
+    options = ReadOptions(**reading)
+    paths, found = _paths(inputs, options.kind)
     labels_path = None if labels is None else Path(labels)
     if found:
         return found.read(paths, labels_path, options, training=True)
@@ -135,12 +151,17 @@ def load_prediction(
     columns: int | Sequence[str] | None = None,
     labels: Path | None = None,
     options: ReadOptions = _DEFAULTS,
+    rules: Sequence[Mapping[str, Any]] = (),
 ) -> Dataset:
     """New samples for a model that was fitted on data of this kind. Only `labels` gives them labels.
 
-    Test matrices need `columns`: the training samples' names, or their number if they had none.
+    Test matrices need `columns`: the training samples' names, or their number if they had none. Files are
+    read by the `rules` of the training dataset, where the options set no others.
     """
-    paths, found = _paths(inputs)
+    if kind in OBJECT_KINDS and options.kind is None:
+        paths = _paths(inputs, kind)[0]
+        options = options if all(map(format_for, paths)) else replace(options, kind=kind)
+    paths, found = _paths(inputs, options.kind)
     pairwise = kind in ("matrix", "stack")
     if pairwise == bool(found):
         instead = "no matrix file" if found else "no file or folder of them"
@@ -148,10 +169,13 @@ def load_prediction(
             f"{paths[0]}: the model was fitted on {'a ' * pairwise}{kind}, but this is {instead}"
         )
     if found:
-        dataset = found.read(paths, labels, options, training=False)
+        dataset = found.read(paths, labels, replace(options, rules=rules[0] if rules else {}), training=False)
         if dataset.kind != kind:
             raise InputError(f"{paths[0]}: the model was fitted on {kind}, but this is {dataset.kind}")
         return dataset if labels else replace(dataset, labels=None)
     wanted = replace(wanted_columns(columns), labels=False)
-    matrices = [replace(load_matrix(path, options, wanted), labels=None) for path in paths]
+    matrices = [
+        replace(load_matrix(path, replace(options, rules=known), wanted), labels=None)
+        for path, known in zip(paths, chain(rules, repeat({})), strict=False)
+    ]
     return with_labels(_stacked(paths, matrices, False, options.max_bytes), labels, options)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from kreinopt.errors import InputError
-from kreinopt.io._files import format_of, reading
+from kreinopt.io._files import reading
 from kreinopt.io._names import (
     are_counters,
     as_labels,
@@ -18,13 +18,14 @@ from kreinopt.io._names import (
     find_order,
     is_label_word,
     is_name_word,
+    listing,
     match_names,
     only_numbered,
 )
-from kreinopt.io._records import MAX_BYTES, Matrix, ReadOptions, Wanted
-from kreinopt.io._squares import from_condensed, from_triangle, symmetric_if_meant
-from kreinopt.io.arrays import ARRAY_FORMATS, dense, read_array_matrix, views_last
-from kreinopt.io.tables import read_text_matrix
+from kreinopt.io._records import MAX_BYTES, Matrix, Names, ReadOptions, Wanted
+from kreinopt.io._squares import first_fault, from_condensed, from_triangle, symmetric_if_meant
+from kreinopt.io.arrays import dense, views_last
+from kreinopt.io.pairwise import read_matrix_file
 
 
 def _from_frame(frame: Any, options: ReadOptions, wanted: Wanted) -> Matrix:
@@ -46,14 +47,13 @@ def _from_frame(frame: Any, options: ReadOptions, wanted: Wanted) -> Matrix:
         row, column = np.argwhere(words)[0]
         place = f"row {rows[row]!r}, column {frame.columns[column]!r}"
         raise InputError(f"{place} holds {frame.iloc[row, column]!r}, which is not a number")
+    values = values.astype(np.float32) if set(map(str, frame.dtypes)) == {"float32"} else values
     return Matrix(dense(values, options.max_bytes), rows, tuple(frame.columns), labels)
 
 
 def _raw(source: Any, options: ReadOptions, wanted: Wanted) -> Matrix:
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        reader = read_array_matrix if format_of(path) in ARRAY_FORMATS else read_text_matrix
-        return reader(path, options, wanted)
+        return read_matrix_file(Path(source), options, wanted)
     if hasattr(source, "columns") and hasattr(source, "index"):
         return _from_frame(source, options, wanted)
     if not hasattr(source, "shape"):
@@ -63,11 +63,19 @@ def _raw(source: Any, options: ReadOptions, wanted: Wanted) -> Matrix:
 
 def _check_finite(matrix: Matrix) -> None:
     if not np.isfinite(matrix.values).all():
-        place = np.argwhere(~np.isfinite(matrix.values))[0]
+        place = first_fault(matrix.values)
         where = ", ".join(
             f"{axis} {at + 1}" for axis, at in zip(("row", "column", "view"), place, strict=False)
         )
-        raise InputError(f"{where} (counted from 1) holds {matrix.values[*place]}, not a finite number")
+        names = [
+            known[at]
+            for known, at in zip((matrix.row_names, matrix.column_names), place, strict=False)
+            if known
+        ]
+        named = f": {listing(names)}" if names else ""
+        raise InputError(
+            f"{where} (counted from 1{named}) holds {matrix.values[*place]}, not a finite number"
+        )
 
 
 def _columns_like_rows(matrix: Matrix) -> Matrix:
@@ -78,7 +86,9 @@ def _columns_like_rows(matrix: Matrix) -> Matrix:
         elif only_numbered(rows, columns):
             rows = None
     order = match_names(columns, rows, "the columns", "the rows")
-    return Matrix(matrix.values[:, order], rows or columns, rows or columns, matrix.labels)
+    return replace(
+        matrix, values=matrix.values[:, order], row_names=rows or columns, column_names=rows or columns
+    )
 
 
 def _as_training(matrix: Matrix, options: ReadOptions, source: object) -> Matrix:
@@ -108,7 +118,23 @@ def _as_training(matrix: Matrix, options: ReadOptions, source: object) -> Matrix
     return replace(matrix, values=np.stack(views, axis=-1))
 
 
+def _new_against_training(matrix: Matrix, training: Names | None) -> Matrix:
+    """Many programs can only compare all samples with all, so new ones come in one square with the others."""
+    rows, known = matrix.row_names, set(training or ())
+    if not rows or not known or rows != matrix.column_names or not known < set(rows) or are_counters(rows):
+        return matrix
+    is_new, names = np.array([name not in known for name in rows]), np.array(rows, dtype=object)
+    return replace(
+        matrix,
+        values=matrix.values[np.ix_(is_new, ~is_new)],
+        row_names=tuple(names[is_new]),
+        column_names=tuple(names[~is_new]),
+        labels=None if matrix.labels is None else matrix.labels[is_new],
+    )
+
+
 def _as_test(matrix: Matrix, wanted: Wanted) -> Matrix:
+    matrix = _new_against_training(matrix, wanted.column_names)
     values = matrix.values
     if values.ndim == 1 or (values.shape == (wanted.n_columns, 1) and wanted.n_columns != 1):
         matrix = Matrix(
@@ -158,6 +184,12 @@ def read_matrix(
     header: bool | None = None,
     row_names: bool | None = None,
     diagonal: float | Literal["included"] | None = None,
+    format: str | None = None,
+    dissimilarity: bool | None = None,
+    absent: float | Literal["error"] | None = None,
+    repeated: str | None = None,
+    one_way: str | None = None,
+    directions: str | None = None,
     max_bytes: int = MAX_BYTES,
 ) -> Matrix:
     """Read a matrix, with the names and labels beside it, from a file, a DataFrame or a sparse matrix.
@@ -168,16 +200,29 @@ def read_matrix(
     Parameters
     ----------
     source
-        A path (delimited text, LIBSVM's precomputed format, .npy, .npz, .mat) or the data itself.
+        A path (a matrix or a table of pairs as text, .npy, .npz, .mat, .qza) or the data itself.
     columns
         For a test matrix: the names of the training samples, to which its columns are matched, or their
         number.
     key, labels_key
-        The variable of the matrix and the variable or column of the labels, where a file has several.
+        The variable or column of the values, and that of the labels, where a file has several.
     delimiter, decimal, header, row_names
         How a text file is laid out, where that cannot be told from it.
     diagonal
         The value of a diagonal that the file leaves out (0 by default), or "included".
+    format
+        Who wrote the file, where its first lines do not tell: "phylip", "mash", "mothur", "clustal", "fastani",
+        "qiime2", "blast", "diamond" or "libsvm". "pairs" is any table of pairs, and "table" a plain matrix.
+    dissimilarity
+        True if the numbers are distances. That settles a triangle's diagonal and the rules for pairs.
+    absent
+        The value of a pair that has none, or "error".
+    repeated
+        For a pair that is listed again: "max", "min", "mean", "sum", "first" or "error".
+    one_way
+        For a pair that is listed in one direction: "mirror", "absent" or "error".
+    directions
+        For two directions that differ: "max", "min", "mean" or "keep".
     max_bytes
         The limit on the unpacked file and on the dense matrix. Text may take half of it.
     """
@@ -189,6 +234,12 @@ def read_matrix(
         header=header,
         row_names=row_names,
         diagonal=diagonal,
+        format=format,
+        dissimilarity=dissimilarity,
+        absent=absent,
+        repeated=repeated,
+        one_way=one_way,
+        directions=directions,
         max_bytes=max_bytes,
     )
     return load_matrix(source, options, wanted_columns(columns))

@@ -17,6 +17,7 @@ _LABEL_WORD = re.compile(
 _NAME_WORD = re.compile(
     r"(.*[\W_])?(ids?|(row|file|sample)?names?|samples?|index|rows?|files?)|unnamed: 0", re.IGNORECASE
 )
+_NO_WIDTH = "\u200b\u200e\u200f\u2060\ufeff"
 
 
 def is_label_word(title: str) -> bool:
@@ -41,6 +42,12 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
+def _as_seen(text: str) -> str:
+    """What is left to the eye: one kind of blank, and no character that has no width."""
+    visible = "".join(character for character in text if unicodedata.category(character) != "Cf")
+    return " ".join(_folded(visible).split())
+
+
 def as_names(values: Iterable[object]) -> Names:
     return tuple(str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values)
 
@@ -51,12 +58,13 @@ def as_labels(values: Sequence[str] | np.ndarray) -> np.ndarray:
     if labels.dtype.kind == "O":
         labels = np.array(["" if v is None or v != v else v for v in labels.tolist()])
     if labels.dtype.kind == "U":
+        labels = np.array([label.strip().strip(_NO_WIDTH).strip() for label in labels.tolist()], dtype=str)
         distinct = set(labels.tolist())
         if "" in distinct:
             raise InputError(f"sample {np.flatnonzero(labels == '')[0] + 1} has no label")
-        spellings = Counter(_folded(label) for label in distinct if len(label) > 1)
-        if alike := sorted(label for label in distinct if spellings[_folded(label)] > 1):
-            warn(f"these classes differ only in letter case or Unicode form: {listing(alike)}")
+        spellings = Counter(_as_seen(label) for label in distinct if len(label) > 1)
+        if alike := sorted(label for label in distinct if spellings[_as_seen(label)] > 1):
+            warn(f"these classes differ only in letter case, blanks or Unicode form: {listing(alike)}")
         if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in distinct):
             return labels.astype(np.int64)
         # numpy.savetxt and MATLAB's `save -ascii` print whole numbers in this way.
@@ -88,7 +96,7 @@ def check_distinct(names: Sequence[str], what: str) -> None:
 
 def _loose(name: str) -> str:
     """What is left of a name in any letter case, after R or MATLAB has made an identifier of it."""
-    return re.sub(r"^x(?=[\d_])", "", re.sub(r"\W", "_", _folded(name)))
+    return re.sub(r"^x(?=[\d_])", "", re.sub(r"\W", "_", _as_seen(name)))
 
 
 def find_order(names: Sequence[str], wanted: Sequence[str]) -> np.ndarray | None:

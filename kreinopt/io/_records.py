@@ -1,26 +1,35 @@
 """What the readers take and return."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from numbers import Real
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from kreinopt.errors import InputError, either
+from kreinopt.errors import InputError, either, option
 
 PathLike = str | os.PathLike[str]
 Names = tuple[str, ...]
 Kind = str  # "matrix", "stack", or what the samples are, such as "graphs"
 
 MAX_BYTES = 2**31
+_CHOICES = {
+    "kind": ("series", "smiles", "sequences", "pairs"),
+    "repeated": ("max", "min", "mean", "sum", "first", "error"),
+    "one_way": ("mirror", "absent", "error"),
+    "directions": ("max", "min", "mean", "keep"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """What a file may leave open. With None, the reader decides from the file or asks for the option."""
 
-    key: str | None = None  # the matrix's variable in a .mat or .npz file; "A,B" makes a stack
+    kind: str | None = None  # what the samples are, where no suffix tells; or "pairs"
+    format: str | None = None  # the program that wrote a matrix or a table of pairs
+    key: str | None = None  # the variable or column with the data; "A,B" makes a stack of variables
     labels_key: str | None = None  # the labels' variable, column or graph attribute
     delimiter: str | None = None  # " " stands for any run of blanks
     decimal: str | None = None
@@ -29,6 +38,11 @@ class ReadOptions:
     diagonal: float | Literal["included"] | None = None  # of a triangle or a condensed vector
     # If so, the diagonal is zero, which tells whether a triangle has one. None where the caller has not said.
     dissimilarity: bool | None = None
+    absent: float | Literal["error"] | None = None  # the value of a pair that has none
+    repeated: str | None = None
+    one_way: str | None = None
+    directions: str | None = None
+    rules: Mapping[str, Any] = field(default_factory=dict)  # for new samples: how the training file was read
     max_bytes: int = MAX_BYTES
 
     def __post_init__(self) -> None:
@@ -37,18 +51,24 @@ class ReadOptions:
             "row_names": bool | np.bool_,
             "dissimilarity": bool,
             "max_bytes": Real,
+            "rules": Mapping,
         }
         for name, value in asdict(self).items():
-            if not isinstance(value, kinds.get(name, str | Real if name == "diagonal" else str) | None):
+            if not isinstance(
+                value, kinds.get(name, str | Real if name in ("diagonal", "absent") else str) | None
+            ):
                 raise InputError(f"{name} cannot be {value!r}.")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise InputError(f"delimiter must be one character and no quote, not {self.delimiter!r}")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}")
-        if self.diagonal not in (None, "included") and (
-            isinstance(self.diagonal, str) or not np.isfinite(self.diagonal)
-        ):
-            raise InputError(f"diagonal must be a finite number or 'included', not {self.diagonal!r}")
+        for name, word in (("diagonal", "included"), ("absent", "error")):
+            value = getattr(self, name)
+            if value not in (None, word) and (isinstance(value, str) or not np.isfinite(value)):
+                raise InputError(option(name) + f" must be a finite number or {word!r}, not {value!r}")
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise InputError(option(name) + f" cannot be {value!r}. Choose from: {', '.join(choices)}.")
 
 
 @dataclass(frozen=True)
@@ -68,6 +88,8 @@ class Matrix:
     row_names: Names | None = None
     column_names: Names | None = None
     labels: np.ndarray | None = None
+    distances: bool = False  # whether the format says that the numbers are distances
+    rules: Mapping[str, Any] = field(default_factory=dict)  # how a table of pairs was read
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.values, dtype=dtype, copy=copy)
@@ -99,6 +121,11 @@ class Dataset:
     parents: dict[str, str] = field(default_factory=dict)  # a class's parent, for classes that have one
     attributes: GraphAttributes = GraphAttributes()
     views: Names = ()  # where each matrix comes from
+    distances: bool = False  # whether the files' format says that the matrices hold distances
+    rules: tuple[Mapping[str, Any], ...] = ()  # how each file was read, where new samples must be read alike
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # what else a table says of each sample
+    groups: np.ndarray | None = None  # samples of one group stay in one fold
+    regress: bool = False  # whether the labels are real values
 
     def __len__(self) -> int:
         return len(self.data)
@@ -116,6 +143,8 @@ class Dataset:
                 "graphs": ", or a subfolder for each class",
             }
             how = either("as y or labels=FILE", "with --labels FILE") + folders.get(self.kind, "")
+            if self.columns.keys() - {"description"}:
+                how += ", or choose with " + option("labels_key") + f" from: {', '.join(self.columns)}"
             raise InputError("The input holds no labels. Give them " + how + ".")
         return self.labels
 
@@ -134,9 +163,19 @@ class Dataset:
             return self
         names = self.names and tuple(self.names[row] for row in rows)
         labels = None if self.labels is None else self.labels[rows]
-        return replace(self, data=self.samples(rows, rows), names=names, labels=labels, split=None)
+        groups = None if self.groups is None else self.groups[rows]
+        columns = {title: column[rows] for title, column in self.columns.items()}
+        return replace(
+            self,
+            data=self.samples(rows, rows),
+            names=names,
+            labels=labels,
+            split=None,
+            groups=groups,
+            columns=columns,
+        )
 
     def summary(self) -> dict[str, Any]:
-        classes = {} if self.labels is None else {"n_classes": len(np.unique(self.labels))}
+        classes = {} if self.labels is None or self.regress else {"n_classes": len(np.unique(self.labels))}
         compared = {"compared_by": str(self.attributes)} if self.kind == "graphs" else {}
         return {"kind": self.kind, "n_samples": len(self), **classes, **compared}

@@ -1,5 +1,6 @@
 """Square matrices from condensed vectors and triangles, and symmetry that rounding has spoilt."""
 
+from decimal import Decimal
 from math import isqrt
 
 import numpy as np
@@ -14,6 +15,7 @@ from kreinopt.support import warn
 _NOISE = 1e-5
 # With a last digit above this share of the largest entry, as in counts or ratings, a difference is data.
 _COARSEST_DIGIT = 0.02
+_CONVINCING_BITS = 12
 
 
 def condensed_side(length: int) -> int | None:
@@ -91,6 +93,18 @@ def from_triangle(values: np.ndarray, options: ReadOptions, named: bool) -> np.n
     return None
 
 
+def first_fault(values: np.ndarray) -> tuple[int, ...]:
+    """The first entry that is not finite. In a triangle, that is not the first of the empty half."""
+    bad = ~np.isfinite(values)
+    if values.ndim == 2 and values.shape[0] == values.shape[1] > 2:
+        for reach in (0, -1):  # the diagonal may be empty too
+            below = np.tri(len(values), k=reach, dtype=bool)
+            for half in (below.T, below):
+                if np.isnan(values[half]).all() and (bad & ~half).any():
+                    return tuple(np.argwhere(bad & ~half)[0])
+    return tuple(np.argwhere(bad)[0])
+
+
 def _last_digit(values: np.ndarray, where: np.ndarray) -> np.ndarray:
     """The unit of the last printed digit at some entries, for fixed decimals or significant digits."""
     sample = np.abs(values[:: max(1, len(values) // 200)].astype(float))
@@ -108,6 +122,23 @@ def _last_digit(values: np.ndarray, where: np.ndarray) -> np.ndarray:
 
     sizes = np.maximum(np.abs(values[where]), np.abs(values.T[where]))
     return np.maximum(unit(sample), unit(sample / leading(sample)) * leading(sizes))
+
+
+def as_computed(values: np.ndarray) -> np.ndarray:
+    """In single precision, if the printed digits show that. Its rounding would otherwise count as rank."""
+    sample = np.unique(np.abs(values[:: max(1, len(values) // 40), :: max(1, values.shape[1] // 50)]))
+    if not np.isfinite(values).all() or np.abs(values).max() > np.finfo(np.float32).max:
+        return values
+    evidence = 0.0
+    for value in sample[sample > 0].tolist():
+        single, decimal = np.float32(value), Decimal(repr(value)).normalize()
+        if float(f"{float(single):.{len(decimal.as_tuple().digits) - 1}e}") != value:
+            return values
+        # Digits finer than single precision agree with it by chance only, or for fractions such as 1/1024.
+        if single.view(np.uint32) & 0xF:
+            excess = np.log2(float(np.spacing(single))) - int(decimal.as_tuple().exponent) * np.log2(10)
+            evidence += max(excess, 0.0)
+    return values.astype(np.float32) if evidence > _CONVINCING_BITS else values
 
 
 def symmetric_if_meant(values: np.ndarray, source: object) -> np.ndarray:

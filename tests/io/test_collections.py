@@ -58,7 +58,7 @@ def test_tu_folder_without_labels_or_edges(save):
         ({"node_attributes": "1\nnan\n2\n3\n"}, "row 2, column 1: nan"),
         ({"node_attributes": "1\n\nx\n2\n3\n"}, "row 3, column 1: 'x'"),
         ({"node_attributes": "1,2\n1\n2,2\n3,2\n"}, "row 2 has 1"),
-        ({"graph_labels": "1\n2\n1\n"}, "not from 1 to 3"),
+        ({"graph_labels": "1\n"}, "not from 1 to 1"),
     ],
 )
 def test_tu_faults_are_named(save, change, message):
@@ -107,7 +107,7 @@ def test_graphml_with_labels_inside_or_beside(save, tmp_path):
         (GXL[:-30], "g.gxl", "damaged"),
         (GXL.replace('to="_1"', 'to="_9"'), "g.gxl", "'_9', which is not declared"),
         (GXL.replace('id="_1"', 'id="_0"'), "g.gxl", "declared twice"),
-        (GXL.replace("</graph>", '<edge from="_1" to="_0"/></graph>'), "g.gxl", "several edges that differ"),
+        (GXL.replace("</graph>", '<edge from="_0" to="_1"/></graph>'), "g.gxl", "several edges that differ"),
         (GXL.replace("</gxl>", "<graph/></gxl>"), "g.gxl", "2 graphs"),
     ],
 )

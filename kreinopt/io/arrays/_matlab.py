@@ -113,6 +113,14 @@ def _prtools_labels(dataset: dict[str, Any]) -> np.ndarray | None:
 
 
 def _flattened(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict) and name and {"d", "l", "ll"} <= value.keys():  # PRTools 3
+        classes = value["ll"]
+        is_wrapped = classes.dtype.hasobject and classes.size and classes.flat[0].size > 1
+        value = {
+            "data": value["d"],
+            "nlab": value["l"],
+            "lablist": classes.flat[0] if is_wrapped else classes,
+        }
     if isinstance(value, dict) and name and {"data", "nlab", "lablist"} <= value.keys():
         yield name, value["data"]
         if (labels := _prtools_labels(value)) is not None:

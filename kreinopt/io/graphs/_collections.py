@@ -1,6 +1,7 @@
 """Folders and files of graphs or meshes."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ _CLASS_LISTS = {"meshes": (".cla",), "graphs": (".cxl", ".xml")}
 _UNREAD = {".3ds", ".dae", ".fbx", ".glb", ".gltf", ".vtk", ".wrl", ".dot", ".gexf", ".gml"}
 # Whole numbers are labels, unless they have such a name or more values than there are chemical elements.
 _MEASUREMENTS = {"x", "y", "z", "weight", "length", "distance"}
+_REAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 _MOST_LABELS = 120
 _FEW_VALUES = 20  # so many may all differ by chance; more that do are identifiers
 # A graph in memory takes tens of times the bytes of its file.
@@ -55,8 +57,10 @@ def _attribute_kinds(items: list[dict[str, Any]], part: str) -> tuple[Names, Nam
         elif _is_continuous(name, values):
             continuous.append(name)
         else:
-            (unique if len(set(values)) == len(values) > _FEW_VALUES else discrete).append(name)
-    for names, cause in (partial, f"some {part}s lack"), (unique, f"no two {part}s agree in"):
+            distinct = len(set(values))
+            is_unique = distinct == len(values) > _FEW_VALUES or distinct > max(len(values) / 2, _MOST_LABELS)
+            (unique if is_unique else discrete).append(name)
+    for names, cause in (partial, f"some {part}s lack"), (unique, f"almost no two {part}s agree in"):
         if names:
             warn(f"{cause} the attributes {listing(names)}, so those are not used")
     return tuple(discrete), tuple(continuous)
@@ -68,8 +72,32 @@ def attributes_of(graphs: Sequence[Any]) -> GraphAttributes:
     return GraphAttributes(*_attribute_kinds(nodes, "node"), *_attribute_kinds(edges, "edge"))
 
 
+def _read_fractions(graphs: Sequence[Any], known: Mapping[str, Any] | None) -> dict[str, list[str]]:
+    """Turn attributes that are real numbers in the guise of text into numbers: the `known` ones, or all."""
+    parts = {
+        "node": [attributes for graph in graphs for _, attributes in graph.nodes(data=True)],
+        "edge": [attributes for graph in graphs for *_, attributes in graph.edges(data=True)],
+    }
+    found: dict[str, list[str]] = {}
+    for part, items in parts.items():
+        for name in dict.fromkeys(
+            name for item in items for name in item if name.lower() not in ("id", "name")
+        ):
+            texts = [item[name] for item in items if name in item]
+            if not all(isinstance(text, str) and _REAL.fullmatch(text) for text in texts):
+                continue
+            if "." in "".join(texts) if known is None else name in known.get(part, ()):
+                found.setdefault(part, []).append(name)
+                for item in items:
+                    item.update({name: float(item[name])} if name in item else {})
+        if known is None and part in found:
+            warn(f"the attributes {listing(found[part])} are declared as text, but are read as real numbers")
+    return found
+
+
 def _with_graphs(files: Dataset, options: ReadOptions, training: bool, find_labels: bool) -> Dataset:
     graphs = [read_xml_graph(path, options.max_bytes // _XML_SHARE) for path in files.data]
+    rules = _read_fractions(graphs, None if training else options.rules)
     if not training:  # the model knows which attributes it compares
         return replace(files, data=graphs)
     labels = files.labels
@@ -83,7 +111,7 @@ def _with_graphs(files: Dataset, options: ReadOptions, training: bool, find_labe
             ]:
                 raise InputError(f"{bare[0]}: the graph has no attribute {key!r} for its label")
             labels = as_labels([graph.graph[key] for graph in graphs])
-    return replace(files, data=graphs, labels=labels, attributes=attributes_of(graphs))
+    return replace(files, data=graphs, labels=labels, attributes=attributes_of(graphs), rules=(rules,))
 
 
 def _listed(kind: Kind, samples: list[Sample], sources: list[Path], limit: int) -> Dataset | None:
@@ -99,8 +127,11 @@ def _listed(kind: Kind, samples: list[Sample], sources: list[Path], limit: int) 
     stems = {stem_of(sample.path).casefold() for sample in samples}
     spelt_out = all(entry.casefold() in stems for entries in lists.values() for entry, _ in entries)
     listed = by_class_lists(lists, samples, str.casefold if spelt_out or kind == "graphs" else model_key)
-    if len(listed) < len(samples):
-        used = {sample.path for sample in listed}
+    used = {sample.path for sample in listed}
+    listed = [sample for sample in listed if sample.label is not None]
+    if not listed:
+        raise InputError(f"every sample has two classes in {listing(source.name for source in lists)}")
+    if len(used) < len(samples):
         unlisted = listing(sample.path.name for sample in samples if sample.path not in used)
         warn(f"left out files that are not in {listing(source.name for source in lists)}: {unlisted}")
     dataset = collection(kind, listed)

@@ -3,21 +3,19 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from kreinopt.errors import InputError
-from kreinopt.io._files import stem_of
+from kreinopt.io._files import SPLITS, split_of, stem_of
 from kreinopt.io._names import as_labels, check_distinct, listing
 from kreinopt.io._records import Dataset, Kind, Names
+from kreinopt.support import warn
 
-_SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "valid"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
+_LAST_SAY = (None, "train", "valid", "test")
 
 
 class Sample(NamedTuple):
@@ -44,17 +42,11 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(20), path.as_posix()), path))
 
 
-def split_of(class_list: Path) -> str | None:
-    """The split that a class list's name announces, as in train.cla or coarse1Test.cla."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", stem_of(class_list))
-    return next((_SPLITS[word.lower()] for word in words if word.lower() in _SPLITS), None)
-
-
 def by_folder(root: Path, paths: Sequence[Path]) -> list[Sample]:
     """The class is the first folder that is no split, below any folders that all samples share."""
     folders = [path.parent.relative_to(root).parts for path in paths]
-    splits = [next((_SPLITS[f.lower()] for f in parts if f.lower() in _SPLITS), None) for parts in folders]
-    classes = [[f for f in parts if f.lower() not in _SPLITS] for parts in folders]
+    splits = [next((SPLITS[f.lower()] for f in parts if f.lower() in SPLITS), None) for parts in folders]
+    classes = [[f for f in parts if f.lower() not in SPLITS] for parts in folders]
     shared = 0
     while classes and all(
         len(parts) > shared + 1 and parts[shared] == classes[0][shared] for parts in classes
@@ -67,11 +59,14 @@ def by_folder(root: Path, paths: Sequence[Path]) -> list[Sample]:
 def by_class_lists(
     lists: dict[Path, list[tuple[str, str]]], found: Sequence[Sample], spell: Callable[[str], str]
 ) -> list[Sample]:
-    """The files that the lists name, each with its class. `spell` gives entries and stems one form."""
+    """The files that the lists name, each with its class, or with None if they give it two.
+
+    `spell` gives entries and stems one form.
+    """
     files: dict[str, list[Sample]] = {}
     for sample in found:
         files.setdefault(spell(stem_of(sample.path)), []).append(sample)
-    samples: dict[Path, Sample] = {}
+    mentions: dict[Path, list[tuple[Path, Sample]]] = {}
     for source, entries in lists.items():
         if missing := [entry for entry, _ in entries if spell(entry) not in files]:
             raise InputError(f"{source}: there is no file for {listing(missing)}")
@@ -81,13 +76,26 @@ def by_class_lists(
             (path, _, folder_split), *others = [s for s in matches if split and s.split == split] or matches
             if others:
                 raise InputError(f"{source}: {entry!r} may be {path} or {others[0].path}")
-            if path in samples:
-                raise InputError(
-                    f"{source}: {entry!r} is listed twice in {listing(p.name for p in lists)}; "
-                    "give one class list, or the folder of one classification, as the labels"
-                )
-            samples[path] = Sample(path, label, split or folder_split)
-    return [samples[sample.path] for sample in found if sample.path in samples]
+            mentions.setdefault(path, []).append((source, Sample(path, label, split or folder_split)))
+    samples = [_one_of(mentions[sample.path]) for sample in found if sample.path in mentions]
+    if torn := [stem_of(sample.path) for sample in samples if sample.label is None]:
+        warn(f"left out {listing(torn)}, which the class lists give two classes")
+    if again := [stem_of(sample.path) for sample in samples if sample.label and mentions[sample.path][1:]]:
+        warn(f"{listing(again)} are listed twice and used once, as test samples if a test list has them")
+    return samples
+
+
+def _one_of(mentions: list[tuple[Path, Sample]]) -> Sample:
+    for (source, sample), (other_source, other) in combinations(mentions[:20], 2):
+        if source != other_source and sample.split == other.split and sample.label != other.label:
+            raise InputError(
+                f"{other_source}: {stem_of(sample.path)!r} is listed twice, here and in {source.name!r}; "
+                "give one class list, or the folder of one classification, as the labels"
+            )
+    sample = max((sample for _, sample in mentions), key=lambda sample: _LAST_SAY.index(sample.split))
+    return (
+        sample if all(other.label == sample.label for _, other in mentions) else sample._replace(label=None)
+    )
 
 
 def names_of(paths: Sequence[Path]) -> Names:

@@ -9,12 +9,13 @@ import numpy as np
 
 from kreinopt.errors import InputError
 from kreinopt.io._files import open_text, reading, stem_of
-from kreinopt.io._names import as_labels, as_names
+from kreinopt.io._names import as_labels, as_names, listing
 from kreinopt.io._records import Dataset, GraphAttributes
 from kreinopt.io.tables import is_number, read_table
 from kreinopt.support import warn
 
 INDICATOR = "_graph_indicator"
+_MOST_EMPTY = 10
 
 
 def is_tu_part(path: Path) -> bool:
@@ -103,14 +104,19 @@ def read_tu(indicator: Path, limit: int) -> Dataset:
     if path := files.get("_graph_labels"):
         with reading(path):
             labels = as_labels([row.text.strip() for row in read_table(path, "\t", limit).rows])
-    count = len(np.unique(owners)) if labels is None else len(labels)
     if not len(owners):
         raise InputError(f"{indicator}: it is empty")
-    if owners.min() < 1 or owners.max() != count:
+    present = np.unique(owners)
+    # Without labels, a number far beyond the others is a slip, and no run of empty graphs.
+    is_plausible = present[-1] <= 2 * len(present) + _MOST_EMPTY
+    count = len(labels) if labels is not None else int(present[-1]) if is_plausible else len(present)
+    if present[0] < 1 or present[-1] > count:
         raise InputError(
-            f"{indicator}: its graphs run from {owners.min()} to {owners.max()}, not from 1 to {count}, "
+            f"{indicator}: its graphs run from {present[0]} to {present[-1]}, not from 1 to {count}, "
             f"the number of {'graphs' if labels is None else 'graph labels'}"
         )
+    if len(empty := np.setdiff1d(np.arange(1, count + 1), present)):
+        warn(f"{indicator}: no node belongs to the graphs {listing(empty)}, so those are empty")
     edges = _edges(files["_a"], owners, limit)
     graphs = [nx.Graph() for _ in range(count)]
     nodes = []
@@ -126,11 +132,11 @@ def read_tu(indicator: Path, limit: int) -> Dataset:
             graph.add_edge(*ends, **attributes)
         elif not all(np.array_equal(value, graph.edges[ends][name]) for name, value in attributes.items()):
             warn(f"{indicator.parent}: the two directions of an edge differ, and the first is kept")
-    present = [
+    kinds = [
         (name,) if f"_{part}_{suffix}" in files else ()
         for part in ("node", "edge")
         for name, suffix in (("label", "labels"), ("attributes", "attributes"))
     ]
     return Dataset(
-        "graphs", graphs, as_names(range(1, count + 1)), labels, attributes=GraphAttributes(*present)
+        "graphs", graphs, as_names(range(1, count + 1)), labels, attributes=GraphAttributes(*kinds)
     )

@@ -2,7 +2,7 @@
 
 from pathlib import Path, PureWindowsPath
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, tostring
+from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
 
 import networkx as nx
 from defusedxml import DefusedXmlException, ElementTree
@@ -26,6 +26,10 @@ def _gxl_value(element: Element) -> Any:
     kind, text = element.tag.rpartition("}")[2].lower(), (element.text or "").strip()
     if kind in ("seq", "tup"):
         return tuple(map(_gxl_value, element))
+    if kind in ("set", "bag"):
+        return tuple(sorted(map(_gxl_value, element), key=repr))
+    if _GXL_TYPES.get(kind) is int and text.isalpha():
+        return text  # the IAM set of proteins has its sequences in <int>
     return text.lower() == "true" if kind == "bool" else _GXL_TYPES.get(kind, str)(text)
 
 
@@ -33,8 +37,10 @@ def _gxl_attributes(element: Element) -> dict[str, Any]:
     return {attr.attrib["name"]: _gxl_value(attr[-1]) for attr in element.iterfind("{*}attr")}
 
 
-def _gxl_graph(element: Element) -> nx.Graph:
-    graph = nx.MultiDiGraph() if element.get("edgemode") == "directed" else nx.MultiGraph()
+def _gxl_graph(element: Element) -> nx.MultiDiGraph:
+    if element.find("{*}rel") is not None:
+        raise InputError("it has a <rel>, and an edge that joins more than two nodes cannot be read")
+    graph = nx.MultiDiGraph()
     graph.graph.update(_gxl_attributes(element))
     graph.add_nodes_from((node.attrib["id"], _gxl_attributes(node)) for node in element.iterfind("{*}node"))
     edges = element.iterfind("{*}edge")
@@ -42,27 +48,59 @@ def _gxl_graph(element: Element) -> nx.Graph:
     return graph
 
 
-def _graphml_graph(root: Element) -> nx.Graph:
+def _graphml_graph(root: Element, element: Element) -> nx.MultiDiGraph:
+    """networkx applies no default, and takes no edge whose direction is its own. So those are settled here."""
+    for key in root.iterfind("{*}key"):
+        if (default := key.find("{*}default")) is not None:
+            key.remove(default)
+            for item in [element, *element]:
+                applies = key.get("for", "all") in ("all", part := item.tag.rpartition("}")[2])
+                has_value = any(data.get("key") == key.get("id") for data in item.iterfind("{*}data"))
+                if applies and part in ("graph", "node", "edge") and not has_value:
+                    SubElement(
+                        item, item.tag.removesuffix(part) + "data", key=key.attrib["id"]
+                    ).text = default.text
+    element.set("edgedefault", "directed")
+    for item in element:
+        item.attrib.pop("directed", None)
+        item.attrib.pop("yfiles.foldertype", None)
     graph = nx.parse_graphml(tostring(root, encoding="unicode"), force_multigraph=True)
-    node_default, edge_default = graph.graph.pop("node_default", {}), graph.graph.pop("edge_default", {})
-    for _, attributes in graph.nodes(data=True):
-        attributes.update(node_default | attributes)
-    for *_, attributes in graph.edges(data=True):
-        attributes.update(edge_default | attributes)
+    del graph.graph["node_default"], graph.graph["edge_default"]
     return graph
 
 
-def _simple(graph: nx.Graph) -> nx.Graph:
-    """Undirected, with one edge for a pair that is listed both ways. Edges that differ cannot be merged."""
-    if graph.is_directed() and not all(graph.has_edge(v, u) for u, v in graph.edges()):
+def _flatten(element: Element) -> None:
+    """Move the nodes and edges of graphs that lie inside nodes or edges up into the outer graph."""
+    nested = [(item, inner) for item in element.iter() for inner in item.iterfind("{*}graph")]
+    for item, inner in nested:
+        item.remove(inner)
+        element.extend(part for part in inner if part.tag.rpartition("}")[2] not in ("data", "attr", "desc"))
+    if nested:
+        warn("the nodes and edges of nested graphs are read as part of the outer graph")
+
+
+def _has_directions(element: Element) -> bool:
+    mode = element.get("edgemode") or element.get("edgedefault")
+    edges = element.iterfind("{*}edge")
+    return mode in ("directed", "defaultdirected") or any(
+        edge.get("directed", edge.get("isdirected")) == "true" for edge in edges
+    )
+
+
+def _simple(graph: nx.MultiDiGraph, is_directed: bool) -> nx.Graph:
+    """Undirected, with one edge for a pair that is listed both ways."""
+    if is_directed and not all(graph.has_edge(v, u) for u, v in graph.edges()):
         warn("directed graphs are read as undirected ones")
     simple = nx.Graph()
     simple.graph.update(graph.graph)
     simple.add_nodes_from(graph.nodes(data=True))
     for u, v, attributes in graph.edges(data=True):
-        if simple.has_edge(u, v) and simple.edges[u, v] != attributes:
+        if any(other != attributes for other in graph[u][v].values()):
             raise InputError(f"the nodes {u!r} and {v!r} are joined by several edges that differ")
-        simple.add_edges_from([(u, v, attributes)])
+        if not simple.has_edge(u, v):
+            simple.add_edges_from([(u, v, attributes)])
+        elif simple.edges[u, v] != attributes:
+            warn("the two directions of an edge differ, and the one from the earlier node is kept")
     return simple
 
 
@@ -72,18 +110,23 @@ def read_xml_graph(path: Path, limit: int) -> nx.Graph:
         elements = root.findall("{*}graph")
         if len(elements) != 1:
             raise InputError(f"it holds {len(elements)} graphs, and a file must hold one")
-        ids = [node.get("id") for node in elements[0].iterfind(".//{*}node")]
+        (element,) = elements
+        _flatten(element)
+        ids, is_directed = [node.get("id") for node in element.iterfind("{*}node")], _has_directions(element)
         if len(set(ids)) < len(ids):
             raise InputError(f"the node {next(i for i in ids if ids.count(i) > 1)!r} is declared twice")
-        graph = _gxl_graph(elements[0]) if format_of(path) == ".gxl" else _graphml_graph(root)
+        graph = _gxl_graph(element) if format_of(path) == ".gxl" else _graphml_graph(root, element)
         if unknown := set(graph).difference(ids):
             raise InputError(f"an edge ends at the node {min(unknown)!r}, which is not declared")
-        return _simple(graph)
+        return _simple(graph, is_directed)
 
 
 def read_cxl(path: Path, limit: int) -> list[tuple[str, str]]:
-    """The stem of each listed file, with its class."""
+    """The stem of each listed file, with its class. An .xml file without any class is about something else."""
     listed = [element.attrib for element in _root(path, limit).iter() if "file" in element.attrib]
-    if unlabelled := [entry["file"] for entry in listed if not entry.get("class")]:
+    unlabelled = [entry["file"] for entry in listed if not entry.get("class", "").strip()]
+    if len(unlabelled) == len(listed) and format_of(path) == ".xml":
+        return []
+    if unlabelled:
         raise InputError(f"{path}: {unlabelled[0]!r} has no class")
-    return [(stem_of(Path(PureWindowsPath(entry["file"]).name)), entry["class"]) for entry in listed]
+    return [(stem_of(Path(PureWindowsPath(entry["file"]).name)), entry["class"].strip()) for entry in listed]

@@ -30,11 +30,13 @@ from kreinopt.io.arrays import (
     row_names_in,
     vectors_of,
 )
+from kreinopt.io.tables._metadata import read_metadata
 from kreinopt.io.tables._numbers import decimal_mark, is_number, to_numbers
 from kreinopt.io.tables._rows import JOINT, Row, read_table, unescaped
 from kreinopt.support import warn
 
 CLASS_LIST_FORMATS = (".cla", ".cxl")
+_NAMES_ALONE = "it holds the samples' names, and no labels beside them"
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -76,7 +78,7 @@ def _split_header(
         wider = (
             row.width > width
             and (not cells[0] or is_name_word(cells[0]))
-            and (key in cells or any(map(is_label_word, cells)))
+            and (key in cells or any(map(is_label_word, cells)) or (width > 1 and all(cells[1:])))
         )
         fits = wider or row.width == width > 1
         if fits and (not cells[0] or titled) and (known.isdisjoint(cells) or not cells[0]):
@@ -105,7 +107,7 @@ def _split_header(
 
 
 def _columns(
-    header: list[str], columns: list[Names], names: Names | None, key: str | None
+    header: list[str], columns: list[Names], names: Names | None, key: str | None, named_first: bool
 ) -> tuple[int | None, int]:
     """The places of the names and of the labels."""
     places = list(range(len(columns)))
@@ -114,9 +116,13 @@ def _columns(
         raise InputError(
             f"it has no column {key!r}; its header has {listing(filter(None, header)) or 'nothing'}"
         )
-    called = called or [place for place in places if is_label_word(header[place])]
+    places = [
+        place for place in places if any(columns[place]) or place in called or is_label_word(header[place])
+    ]
+    titled = [place for place in places if is_label_word(header[place])]
+    called = called or [place for place in titled if any(columns[place])] or titled
     if len(places) == 1:
-        return None, 0
+        return None, places[0]
     known = set(names or ())
 
     def likeness_to_names(place: int) -> tuple[int, bool, int, bool]:
@@ -129,7 +135,8 @@ def _columns(
             not are_counters(column),
         )
 
-    name_place = max([p for p in places if [p] != called], key=likeness_to_names)
+    free = [place for place in places if [place] != called]
+    name_place = 0 if named_first and 0 in free else max(free, key=likeness_to_names)
     rest = [place for place in called or places if place != name_place]
     rest = [place for place in rest if not are_counters(columns[place])] or rest
     if len(rest) > 1:
@@ -148,19 +155,31 @@ def _columns(
     return name_place if any(likeness_to_names(name_place)[:3]) else None, rest[0]
 
 
+def _says_nothing(labels: Names, names: Names) -> bool:
+    """Row numbers, or the names once more."""
+    return len(names) > 2 and (are_counters(labels) or labels == names)
+
+
 def _from_text(
     path: Path, names: Names | None, count: int | None, key: str | None, limit: int
 ) -> tuple[Names | None, np.ndarray]:
-    header, rows = _split_header(_label_rows(path, limit), names, count, key)
+    if metadata := read_metadata(path, names, limit):
+        header, rows = metadata
+    else:
+        header, rows = _split_header(_label_rows(path, limit), names, count, key)
     width = len(header) if header else _usual_width(rows)
     if long := next((row for row in rows if row.width > width), None):
         raise InputError(f"row {long.line} has {long.width} cells, but the others have {width}")
     cells = [row.cells + [""] * (width - row.width) for row in rows]
     columns = [tuple(map(unescaped, column)) for column in zip(*cells, strict=True)]
-    name_place, label_place = _columns(header or [""] * width, columns, names, key)
+    name_place, label_place = _columns(header or [""] * width, columns, names, key, bool(metadata))
+    if name_place is not None and not key and _says_nothing(columns[label_place], columns[name_place]):
+        raise InputError(_NAMES_ALONE)
     for place, what in ((name_place, "name"), (label_place, "label")):
         if place is not None and "" in columns[place]:
-            raise InputError(f"row {rows[columns[place].index('')].line}, column {place + 1} has no {what}")
+            k = columns[place].index("")
+            whose = f" for {columns[name_place][k]!r}" if name_place not in (None, place) else ""
+            raise InputError(f"row {rows[k].line}, column {place + 1} has no {what}{whose}")
     return None if name_place is None else columns[name_place], as_labels(columns[label_place])
 
 
@@ -202,7 +221,7 @@ def load_labels(
             and len(names) > 2
             and find_order(as_names(labels.tolist()), names) is not None
         ):
-            raise InputError("it holds the samples' names, and no labels beside them")
+            raise InputError(_NAMES_ALONE)
         check_distinct(own or (), "the labels")
         if own and names and find_order(own, names) is None:
             own = _as_files(own, names)
@@ -239,10 +258,18 @@ def read_column(path: Path, name: str, dataset: Dataset, options: ReadOptions) -
     if values.dtype.kind != "U" or not any(is_number(cell) and not cell.isdecimal() for cell in cells):
         return values
     with reading(path):
-        numbers = to_numbers(JOINT.join(cells), options.decimal or decimal_mark(enumerate(cells, 1), ","))
-        for bad in np.flatnonzero(~np.isfinite(numbers)):
-            sample = at("sample", int(bad)).named(sample=dataset.names)
-            raise InputError("sample " + sample + f" has {cells[bad]!r}, which is no number")
+        return as_numbers(values, dataset, options.decimal)
+
+
+def as_numbers(values: np.ndarray, dataset: Dataset, decimal: str | None = None) -> np.ndarray:
+    """A value for each of the dataset's samples, which may be text, as floats."""
+    if values.dtype.kind in "biuf":
+        return values.astype(float)
+    cells = values.astype(str).tolist()
+    numbers = to_numbers(JOINT.join(cells), decimal or decimal_mark(enumerate(cells, 1), ","))
+    for bad in np.flatnonzero(~np.isfinite(numbers)):
+        sample = at("sample", int(bad)).named(sample=dataset.names)
+        raise InputError("sample " + sample + f" has {cells[bad]!r}, which is no number")
     return numbers
 
 

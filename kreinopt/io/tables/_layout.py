@@ -23,6 +23,7 @@ class Layout(NamedTuple):
     label_column: int | None
     aside: set[int]  # the columns that are no part of the matrix
     remarks: list[int]  # of those, the ones with text that is neither names nor labels
+    passed_over: Sequence[Row] = ()  # further headers, such as units
 
 
 def _mostly_words(cells: Sequence[str]) -> bool:
@@ -76,7 +77,8 @@ def _is_numeric_header(row: Row, body: list[Row], wanted: Wanted) -> bool:
     return len(body) == len(cells) - is_word(cells[0]) or (are_counters(cells) and len(body) > 1)
 
 
-def _header_and_body(table: Table, options: ReadOptions, wanted: Wanted) -> tuple[Row | None, list[Row]]:
+def _header_and_body(table: Table, options: ReadOptions, wanted: Wanted) -> tuple[list[Row], list[Row]]:
+    """The header followed by the further ones below it, or nothing; and the rows of numbers."""
     rows = table.rows
     top = rows[:_MOST_TITLES]
     width = max((row.width for row in (*top, rows[-1]) if _is_numeric(row)), default=0)
@@ -96,17 +98,60 @@ def _header_and_body(table: Table, options: ReadOptions, wanted: Wanted) -> tupl
         return 2 * filled > width or (filled == width - 1 and not _is_numeric(row) and row.width == width)
 
     first, below = rows[start], rows[start + 1 :]
-    header = next(filter(could_be_header, reversed(rows[:start])), None)
+    heads = list(filter(could_be_header, rows[:start]))
+    known = {*(row.cell(place) for row in rows[start:] for place in (0, 1)), *(wanted.column_names or ())}
+
+    def merit(row: Row) -> tuple[bool, bool]:
+        titles = list(filter(None, row.cells))
+        return 2 * len(known.intersection(titles)) > len(titles), 4 * len(set(titles)) >= 3 * len(titles)
+
+    header = max(reversed(heads), key=merit, default=None)
     # Below a row of words, a row of numbers is the header only if its corner is empty.
     may_head = options.header is not False and not (header and first.cell(0))
     if (may_head and _is_numeric_header(first, below, wanted)) or (options.header and header is None):
-        return first, below
+        return [first], below
     # Short rows of numbers just above the others are data that is cut short, and no titles.
-    while start and rows[start - 1] != header and _is_numeric(above := rows[start - 1]):
+    while start and rows[start - 1] not in heads[-1:] and _is_numeric(above := rows[start - 1]):
         if header is None and above.cells == [str(len(rows) - start)]:
-            break  # PHYLIP begins with the number of samples
+            break  # the number of samples
         start -= 1
-    return None if options.header is False else header, rows[start:]
+    return heads[heads.index(header) :] if header and options.header is not False else [], rows[start:]
+
+
+def named_layout(rows: list[Row]) -> Layout:
+    header = rows[0].cells
+    return Layout(rows[1:], header, len(header), 0, None, {0}, [])
+
+
+def _is_named_throughout(rows: list[Row], wanted: Wanted) -> bool:
+    """Names are known by standing on both sides, even if they look like data, as 10317.001 does."""
+    corner, *titles = rows[0].cells
+    names = wanted.column_names or [row.cell(0) for row in rows[1:]]
+    if len(rows) < 2 or len(titles) < 2 or is_number(corner) or sorted(titles) != sorted(names):
+        return False
+    # A symmetric matrix that has lost its first entry has the same on both sides too, but no zeros between.
+    is_hollow = bool(wanted.column_names) or not rows[1].cell(1).strip("0.,")
+    fits = max(row.width for row in rows) == rows[0].width and all(row.cell(0) for row in rows[1:])
+    return fits and (is_hollow or not any(map(_has_fraction, titles)))
+
+
+def _empty_columns(header: Row | None, body: list[Row], key: str | None, wanted: Wanted) -> set[int]:
+    """Those without any entry, unless they may be a sample's, or the side of a triangle."""
+    first, titles = body[0].cells, header.cells if header else []
+    width = max(len(titles) - (titles[:1] == ["#"]), *(row.width for row in body))
+    blank = [place for place in range(width) if place >= len(first) or not first[place]]
+    for row in (body[-1], *body):
+        cells = row.cells if blank else []
+        blank = [place for place in blank if place >= len(cells) or not cells[place]]
+    if not blank:
+        return set()
+    lead = next(place for place in range(width + 1) if place not in blank)
+    samples = {*(row.cell(lead) for row in body), *(wanted.column_names or ()), key} - {""}
+    blank = [place for place in blank if place >= len(titles) or titles[place] not in samples]
+    is_named = not any(_has_fraction(row.cell(lead)) for row in body)
+    if width - len(blank) >= (wanted.n_columns or len(body)) + is_named:
+        return set(blank)
+    return {place for place in blank if place < lead and not any(titles[place : place + 1])}
 
 
 def _titles(row: Row, body: list[Row], usual_width: int, n_columns: int) -> list[str]:
@@ -165,10 +210,21 @@ def _name_column(columns: Columns, header: list[str] | None, spare: int) -> int 
     return first if fractions or are_counters(columns[first]) else None
 
 
-def find_layout(table: Table, options: ReadOptions, wanted: Wanted) -> Layout:
-    header_row, body = _header_and_body(table, options, wanted)
+def find_layout(table: Table, options: ReadOptions, wanted: Wanted) -> tuple[Table, Layout]:
+    """The table without its empty columns, and its layout."""
+    is_open = False not in (options.header, options.row_names) and not options.labels_key
+    if is_open and _is_named_throughout(table.rows, wanted):
+        return table, named_layout(table.rows)
+    heads, body = _header_and_body(table, options, wanted)
+    if body and (empty := _empty_columns(heads[0] if heads else None, body, options.labels_key, wanted)):
+        table = table.without(empty)
+        heads, body = _header_and_body(table, options, wanted)
     if not body:
         raise InputError("it has a header and no rows")
+    return table, _layout(heads[0] if heads else None, body, options, wanted)._replace(passed_over=heads[1:])
+
+
+def _layout(header_row: Row | None, body: list[Row], options: ReadOptions, wanted: Wanted) -> Layout:
     widths = sorted(row.width for row in body)
     usual = widths[len(widths) // 2]
     width = usual if 2 * widths.count(usual) > len(widths) + 1 else widths[-1]

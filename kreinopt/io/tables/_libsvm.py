@@ -2,6 +2,7 @@
 
 import io
 import re
+from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from kreinopt.errors import InputError
 from kreinopt.io._files import check_shape
 from kreinopt.io._names import as_labels, as_names
 from kreinopt.io._records import Matrix, ReadOptions, Wanted
-from kreinopt.io.tables._rows import JOINT, Row
+from kreinopt.io.tables._rows import JOINT, Row, read_table
 
 
 def _parse(row: Row) -> tuple[float, np.ndarray]:
@@ -29,8 +30,16 @@ def _parse(row: Row) -> tuple[float, np.ndarray]:
     return labels[0], entries.data
 
 
-def read_libsvm(rows: list[Row], options: ReadOptions, wanted: Wanted) -> Matrix:
-    rows = [row for row in rows if not row.text.startswith("#")]
+def shows_libsvm(path: Path, lines: list[str]) -> bool:
+    return bool(re.match(r"\s*\S+\s+\d+:\S+(\s+\d+:|\s*$)", lines[-1][:200]))
+
+
+def read_libsvm(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
+    rows = [
+        row for row in read_table(path, "\t", options.max_bytes // 2).rows if not row.text.startswith("#")
+    ]
+    if not rows:
+        raise InputError("it holds only comments")
     check_shape((len(rows), max(row.text.count(":") for row in rows)), options.max_bytes)
     labels, lines = zip(*map(_parse, rows), strict=True)
     for row, line in zip(rows, lines, strict=True):

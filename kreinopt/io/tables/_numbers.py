@@ -8,8 +8,10 @@ import numpy as np
 from kreinopt.errors import InputError, option
 from kreinopt.io.tables._rows import JOINT
 
-MISSING = {"", "na", "nan", "n/a", "-"}
+MISSING = {"", "na", "nan", "-nan", "n/a", "-"}
 _NUMBER = re.compile(r"[+\-−]?[.,]?[0-9][0-9.,]*([eE][+\-−]?[0-9]+)?")
+# Negative numbers as accountants write them. Tables of statistics mean other things by brackets.
+_ACCOUNTED = re.compile(r"\([0-9]*[.,][0-9.,]+\)|[0-9]*[.,][0-9.,]+[-−]")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -18,7 +20,18 @@ def is_number(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return cell.lower() not in MISSING and not is_number(cell)
+    return cell.lower() not in MISSING and not is_number(cell) and not _ACCOUNTED.fullmatch(cell)
+
+
+def why_no_number(cell: str, decimal: str) -> str:
+    if not cell:
+        return "is empty"
+    cause = ""
+    if _ACCOUNTED.fullmatch(cell) or re.fullmatch(r"\([0-9]+\)|[0-9]+-", cell):
+        cause = "; if it is negative, save it with a minus sign in front"
+    elif re.fullmatch(r"-?\d*[.,][\d.,]+", cell):
+        cause = f" with the decimal mark {decimal!r}"
+    return f"holds {cell[:40]!r}, which is not a finite number{cause}"
 
 
 def _grouped(mark: str) -> str:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -40,7 +40,21 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     rows: list[Row]
     delimiter: str
-    margin: int  # empty columns on the left, which the rows no longer hold
+    dropped: tuple[int, ...] = ()  # the file's empty columns, which the rows no longer hold
+
+    def place_in_file(self, place: int) -> int:
+        for gone in self.dropped:
+            place += gone <= place
+        return place
+
+    def without(self, places: Collection[int]) -> "Table":
+        """The table without these columns, and without the rows that have nothing else."""
+        rows = []
+        for row in self.rows:
+            cells = [cell for place, cell in enumerate(row.text.split(JOINT)) if place not in places]
+            text = JOINT.join(cells).rstrip(JOINT)
+            rows += [Row(row.line, text, text.count(JOINT) + 1)] if text else []
+        return Table(rows, self.delimiter, tuple(sorted({*self.dropped, *map(self.place_in_file, places)})))
 
 
 def unescaped(cell: str) -> str:
@@ -86,16 +100,20 @@ def read_table(path: Path, delimiter: str | None, limit: int) -> Table:
     if format_of(path) in _PICKLES:
         raise InputError("pickles are not read, because they can run code; save the data as .npz or CSV")
     with open_text(path, limit) as file:
-        top = list(islice(file, 60))
-        if any("\0" in line for line in top):
-            raise InputError("it is not UTF-8 text, nor named .npy, .npz or .mat")
-        if top and (declared := re.fullmatch(r"sep=(.)\n", top[0], re.IGNORECASE)):
-            delimiter, top[0] = delimiter or declared[1], "\n"
-        delimiter = delimiter or _delimiter_of(top)
-        rows = list(_split(chain(top, file), delimiter))
+        return table_of(file, delimiter)
+
+
+def table_of(lines: Iterator[str], delimiter: str | None) -> Table:
+    top = list(islice(lines, 60))
+    if any("\0" in line for line in top):
+        raise InputError("it is not UTF-8 text, nor named .npy, .npz or .mat")
+    if top and (declared := re.fullmatch(r"sep=(.)\n?", top[0], re.IGNORECASE)):
+        delimiter, top[0] = delimiter or declared[1], "\n"
+    delimiter = delimiter or _delimiter_of(top)
+    rows = list(_split(chain(top, lines), delimiter))
     if not rows:
         raise InputError("it is empty")
     margin = min(len(row.text) - len(row.text.lstrip(JOINT)) for row in rows)
     if margin:
         rows = [Row(row.line, row.text[margin:], row.width - margin) for row in rows]
-    return Table(rows, delimiter, margin)
+    return Table(rows, delimiter, tuple(range(margin)))

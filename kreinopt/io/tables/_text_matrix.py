@@ -1,6 +1,5 @@
 """Matrices in delimited text."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,9 @@ from kreinopt.errors import InputError
 from kreinopt.io._files import check_shape
 from kreinopt.io._names import as_labels, listing
 from kreinopt.io._records import Matrix, Names, ReadOptions, Wanted
-from kreinopt.io._squares import from_triangle
-from kreinopt.io.tables._layout import Layout, find_layout, steps_by
-from kreinopt.io.tables._libsvm import read_libsvm
-from kreinopt.io.tables._numbers import decimal_mark, to_numbers
+from kreinopt.io._squares import as_computed, first_fault, from_triangle
+from kreinopt.io.tables._layout import Layout, find_layout, named_layout, steps_by
+from kreinopt.io.tables._numbers import decimal_mark, to_numbers, why_no_number
 from kreinopt.io.tables._rows import JOINT, Row, Table, read_table, unescaped
 from kreinopt.support import warn
 
@@ -35,34 +33,30 @@ def _column(layout: Layout, place: int | None, what: str) -> Names | None:
     return cells
 
 
-def _bad_cell(table: Table, layout: Layout, row: Row, place: int, decimal: str) -> InputError:
-    where = f"row {row.line}, column {table.margin + place + 1}"
+def _bad_cell(
+    table: Table, layout: Layout, row: Row, place: int, other: str | None, decimal: str
+) -> InputError:
+    """`other` is the sample that the cell's column stands for."""
     names = [] if layout.name_column is None else [row.cell(layout.name_column)]
-    names += [layout.header[place]] if layout.header else []
-    where += f" ({', '.join(map(repr, names))})" if names else ""
-    cell = row.cell(place)
-    if not cell:
-        return InputError(f"{where} is empty")
-    mark = f" with the decimal mark {decimal!r}" if re.fullmatch(r"-?\d*[.,][\d.,]+", cell) else ""
-    return InputError(f"{where} holds {cell[:40]!r}, which is not a finite number{mark}")
-
-
-def _bad_place(values: np.ndarray) -> np.ndarray:
-    """The first entry at fault. In a triangle, that is not the first of the empty half."""
-    bad = ~np.isfinite(values)
-    if values.shape[0] == values.shape[1] > 2:
-        below = np.tri(len(values), k=-1, dtype=bool)
-        for half in (below, below.T):
-            if np.isnan(values[half]).all() and (bad & ~half).any():
-                return np.argwhere(bad & ~half)[0]
-    return np.argwhere(bad)[0]
+    names += [other] if other else []
+    named = f" ({', '.join(map(repr, names))})" if names else ""
+    where = f"row {row.line}, column {table.place_in_file(place) + 1}{named}"
+    return InputError(f"{where} {why_no_number(row.cell(place), decimal)}")
 
 
 def read_text_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
     table = read_table(path, options.delimiter, options.max_bytes // 2)
-    if re.match(r"\S+\s+\d+:\S+(\s+\d+:|$)", table.rows[-1].text[:200].replace(JOINT, " ")):
-        return read_libsvm(table.rows, options, wanted)
-    layout = find_layout(table, options, wanted)
+    return _matrix(path, *find_layout(table, options, wanted), options, wanted)
+
+
+def named_matrix(path: Path, table: Table, options: ReadOptions, wanted: Wanted) -> Matrix:
+    """Of a table that is known to have names in its first row and its first column, and else only numbers."""
+    if len(table.rows) < 2:
+        raise InputError("it has a header and no rows")
+    return _matrix(path, table, named_layout(table.rows), options, wanted)
+
+
+def _matrix(path: Path, table: Table, layout: Layout, options: ReadOptions, wanted: Wanted) -> Matrix:
     body = layout.body
     places = [p for p in range(layout.width) if p not in layout.aside]
     if not places:
@@ -74,15 +68,15 @@ def read_text_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix
     decimal = options.decimal or decimal_mark(
         ((row.line, _numeric_part(row, layout)) for row in body), table.delimiter
     )
+    # An upper triangle that is not padded ends at the right edge.
+    narrows = steps_by(body, -1) and wanted.n_columns is None
     if len(places) == 1:
         values = to_numbers(JOINT.join(_numeric_part(row, layout) for row in body), decimal)[:, None]
     else:
         values = np.full((len(body), len(places)), np.nan)
-        narrows = steps_by(body, -1)
         for target, row in zip(values, body, strict=True):
             numbers = to_numbers(_numeric_part(row, layout), decimal)
-            # An upper triangle that is not padded ends at the right edge.
-            start = len(places) - len(numbers) if narrows and wanted.n_columns is None else 0
+            start = len(places) - len(numbers) if narrows else 0
             target[start : start + len(numbers)] = numbers
 
     row_names = _column(layout, layout.name_column, "name")
@@ -94,7 +88,7 @@ def read_text_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix
     )
     labels = _column(layout, layout.label_column, "label") if labelled else None
     if not np.isfinite(values).all():
-        full = None
+        full, square, shift = None, values, 0
         if wanted.n_columns is None and len(body) - len(places) in (0, 1):
             square = np.full((len(body), len(body)), np.nan)
             # A triangle without its diagonal is one column short: on the right if lower, else on the left.
@@ -102,10 +96,18 @@ def read_text_matrix(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix
             square[:, shift : shift + len(places)] = values
             full = from_triangle(square, options, named=bool(row_names or column_names))
         if full is None:
-            row_number, column = _bad_place(values)
-            raise _bad_cell(table, layout, body[row_number], places[column], decimal)
+            k, column = first_fault(square)
+            if not 0 <= column - shift < len(places):
+                (k, column), square, shift = first_fault(values), values, 0
+            others = column_names or (row_names[shift:] if row_names and square is not values else None)
+            indent = body[0].width - body[k].width if narrows else 0
+            place, other = places[column - shift - indent], others and others[column - shift]
+            raise _bad_cell(table, layout, body[k], place, other or None, decimal)
         values = full
     if layout.remarks:
         titles = listing(layout.header[place] if layout.header else place + 1 for place in layout.remarks)
         warn(f"{path}: left out columns of text: {titles}")
+    for row in layout.passed_over:
+        warn(f"{path}: left out row {row.line}, a second header: {listing(filter(None, row.cells), 3)}")
+    values = as_computed(values) if wanted.n_columns is None else values
     return Matrix(values, row_names, column_names, None if labels is None else as_labels(labels))

@@ -36,7 +36,7 @@ def _data(table: Table, folder: Path) -> Any:
         return dataset
     if dataset.kind not in ("matrix", "stack"):
         raise InputError(f"The files hold {dataset.kind}. Make their matrix first, with `kreinopt kernel`.")
-    kernel = DoubleCenterer() if table.get("dissimilarity") else "precomputed"
+    kernel = DoubleCenterer() if table.get("dissimilarity") or dataset.distances else "precomputed"
     return StudyData(dataset.data, dataset.labels, kernel=kernel)
 
 

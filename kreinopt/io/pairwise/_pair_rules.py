@@ -1,0 +1,222 @@
+"""From a list of pairs to a matrix, by the rules for pairs that are absent, repeated or listed one way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kreinopt.errors import InputError, option
+from kreinopt.io._files import check_shape
+from kreinopt.io._names import listing
+from kreinopt.io._records import Matrix, Names, ReadOptions, Wanted
+from kreinopt.support import warn
+
+# `absent` is a rule too, but it also fills the gaps of a PHYLIP matrix.
+RULES = ("repeated", "one_way", "directions")
+_COMBINE = {"max": np.fmax, "min": np.fmin}
+
+
+class Pairs(NamedTuple):
+    """A value that is NaN names two samples, and says no more."""
+
+    firsts: list[str]
+    seconds: list[str]
+    values: np.ndarray
+    lines: np.ndarray
+    queries: Sequence[str] = ()  # samples that may stand in no pair
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What a program's table means. None where only the table or the user can tell."""
+
+    distances: bool | None = None
+    absent: float | None = None
+    own: float | None = None  # a sample's similarity with itself
+    directions: str | None = None
+    is_sparse: bool = False  # if so, absent and repeated pairs are the rule, and need no warning
+
+
+@dataclass
+class _Filling:
+    """One table's entries, a row and a column for each name, with NaN for what is still open."""
+
+    path: Path
+    conventions: Conventions
+    options: ReadOptions
+    trained: dict[str, Any]  # the rules as they were settled for the training table
+    distances: bool
+
+    def rule(self, name: str, default: str | float) -> str | float:
+        given = getattr(self.options, name)
+        self.trained[name] = self.trained.get(name, default) if given is None else given
+        return self.trained[name]
+
+    def tell(self, name: str, message: str) -> None:
+        if getattr(self.options, name) is None and not self.conventions.is_sparse:
+            warn(f"{self.path}: {message}; " + option(name, "the option ") + " changes that")
+
+    def entries(self, pairs: Pairs, rows: Names, columns: Names, *, backwards: bool = False) -> np.ndarray:
+        """The block of these names, with one value for each ordered pair."""
+        sides = (pairs.seconds, pairs.firsts) if backwards else (pairs.firsts, pairs.seconds)
+        i, j = map(_places, sides, (rows, columns))
+        (used,) = np.nonzero((i >= 0) & (j >= 0) & ~np.isnan(pairs.values))
+        cells, first, group = np.unique(i[used] * len(columns) + j[used], True, True)
+        values = pairs.values[used]
+        merged, rule = values[first], self.rule("repeated", "min" if self.distances else "max")
+        again = np.arange(len(used)) != first[group]
+        if len(found := np.flatnonzero(again if rule == "error" else values != merged[group])):
+            k, earlier = used[found[0]], used[first[group[found[0]]]]
+            pair = _pair(pairs.firsts[k], pairs.seconds[k])
+            cause = f"{pair} are listed again in row {pairs.lines[k]}, after row {pairs.lines[earlier]}"
+            if rule == "error":
+                raise InputError(cause)
+            self.tell("repeated", f"{cause}, and of such values the {rule} is used")
+        if rule in _COMBINE:
+            _COMBINE[str(rule)].at(merged, group, values)
+        elif rule in ("mean", "sum"):
+            merged = np.bincount(group, values) / (np.bincount(group) if rule == "mean" else 1)
+        block = np.full((len(rows), len(columns)), np.nan)
+        block.flat[cells] = merged
+        return block
+
+    def joined(self, there: np.ndarray, back: np.ndarray, rows: Names, columns: Names) -> np.ndarray:
+        """One value for the two directions of each pair."""
+        is_own = _places(rows, columns)[:, None] == np.arange(len(columns))
+        one_way, lone = self.rule("one_way", "mirror"), np.isnan(there) != np.isnan(back)
+        if one_way == "error" and lone.any():
+            raise InputError(f"{_first_pair(lone, rows, columns)} are listed in one direction only")
+        absent = self.absent_value(np.fmax(there, back))
+        if one_way == "mirror":
+            there, back = np.where(np.isnan(there), back, there), np.where(np.isnan(back), there, back)
+        elif one_way == "absent":
+            there, back = np.where(lone, np.nan, there), np.where(lone, np.nan, back)
+        directions = self.rule("directions", self.conventions.directions or "mean")
+        differ = np.abs(there - back) > 1e-6 * np.abs(there)
+        if differ.any() and self.conventions.distances is None:
+            pair = _first_pair(differ, rows, columns)
+            self.tell(
+                "directions", f"the two directions of {pair} differ, and of such the {directions} is used"
+            )
+        if directions != "keep":
+            there = (there + back) / 2 if directions == "mean" else _COMBINE[str(directions)](there, back)
+        if (gaps := np.isnan(there) & ~is_own).any():
+            pair = _first_pair(gaps, rows, columns)
+            if absent == "error":
+                raise InputError(f"it has no value for {pair}")
+            self.tell("absent", f"pairs without a value, such as {pair}, count as {absent:g}")
+            there[gaps] = absent
+        return there
+
+    def absent_value(self, values: np.ndarray) -> str | float:
+        default = self.conventions.absent
+        if default is None:
+            default = float(np.fmax.reduce(values, axis=None, initial=0.0)) if self.distances else 0.0
+        return self.rule("absent", default)
+
+    def own_values(self, own: np.ndarray, best: np.ndarray, names: Names) -> np.ndarray:
+        """Each sample's value with itself: as listed, or else as the user or the format has it."""
+        given = self.options.diagonal
+        stated = given if isinstance(given, float | int) else 0.0 if self.distances else self.conventions.own
+        if stated is None and len(missing := np.flatnonzero(np.isnan(own))):
+            advice = "set " + option("diagonal", "the option ") + " to their similarity with themselves"
+            if len(missing) == len(own) and self.conventions.distances is None:
+                advice += ", or " + option("dissimilarity") + " if these are distances"
+            lacking = listing((names[k] for k in missing), 3)
+            warn(
+                f"{self.path}: {lacking} are not paired with themselves, so their best value is used; "
+                + advice
+            )
+        return np.where(np.isnan(own), best if stated is None else stated, own)
+
+
+def _places(names: Sequence[str], among: Names) -> np.ndarray:
+    place = {name: k for k, name in enumerate(among)}
+    return np.array([place.get(name, -1) for name in names], dtype=np.int64)
+
+
+def _pair(first: str, second: str) -> str:
+    return f"{first!r} and {second!r}"
+
+
+def _first_pair(where: np.ndarray, rows: Names, columns: Names) -> str:
+    i, j = np.unravel_index(where.argmax(), where.shape)
+    return _pair(rows[i], columns[j])
+
+
+def _own(pairs: Pairs) -> np.ndarray:
+    return np.array([first == second for first, second in zip(pairs.firsts, pairs.seconds, strict=True)])
+
+
+def _training(pairs: Pairs, filling: _Filling) -> Matrix:
+    names = tuple(dict.fromkeys(chain(pairs.queries, pairs.firsts, pairs.seconds)))
+    if len(names) > 2 and set(pairs.firsts).isdisjoint(pairs.seconds) and len(set(pairs.firsts)) > 1:
+        raise InputError(
+            f"it compares one set ({listing(dict.fromkeys(pairs.firsts), 2)}) with another "
+            f"({listing(dict.fromkeys(pairs.seconds), 2)}), but training needs all samples against all"
+        )
+    check_shape((len(names), len(names)), filling.options.max_bytes)
+    there = filling.entries(pairs, names, names)
+    values = filling.joined(there, there.T, names, names)
+    np.fill_diagonal(values, filling.own_values(values.diagonal(), np.fmax.reduce(values, axis=1), names))
+    if np.isnan(values).any():
+        raise InputError("it has no value for any pair")
+    return Matrix(values, names, names, distances=filling.distances, rules=filling.trained)
+
+
+def _new_samples(path: Path, pairs: Pairs, training: Names) -> Names:
+    """The queries, and the subjects that a training sample has found. Of those, the new ones if any are."""
+    known = set(training)
+    queries = dict.fromkeys(chain(pairs.queries, pairs.firsts))
+    if known.isdisjoint(queries) and known.isdisjoint(pairs.seconds) and not np.isnan(pairs.values).all():
+        raise InputError(f"it names none of the training samples, such as {listing(training, 3)}")
+    found = (second for first, second in zip(pairs.firsts, pairs.seconds, strict=True) if first in known)
+    rows = tuple(name for name in dict.fromkeys(chain(queries, found)) if name not in known) or tuple(queries)
+    if strangers := dict.fromkeys(set(pairs.seconds) - known - set(rows)):
+        warn(f"{path}: left out {listing(sorted(strangers), 3)}, which the model was not trained on")
+    if not known.isdisjoint(queries) and not known.issuperset(queries) and not known.issuperset(rows):
+        warn(f"{path}: only new samples are predicted, not {listing((q for q in queries if q in known), 3)}")
+    return rows
+
+
+def _test(pairs: Pairs, filling: _Filling, training: Names) -> Matrix:
+    rows = _new_samples(filling.path, pairs, training)
+    check_shape((len(rows), len(training)), filling.options.max_bytes)
+    there, back = (filling.entries(pairs, rows, training, backwards=way) for way in (False, True))
+    # A search of new samples against the training samples runs one way only, whatever the rule.
+    if np.isnan(back).all() or np.isnan(there).all():
+        there = back = np.fmax(there, back)
+    if len(lost := np.flatnonzero(np.isnan(np.fmax(there, back)).all(axis=1))):
+        names = listing((rows[k] for k in lost), 3)
+        warn(f"{filling.path}: {names} are paired with no training sample, so their predictions are guesses")
+    values = filling.joined(there, back, rows, training)
+    own, is_own = np.full(len(rows), np.nan), _own(pairs)
+    places = _places([name for name, keep in zip(pairs.firsts, is_own, strict=True) if keep], rows)
+    np.fmax.at(own, places[places >= 0], pairs.values[is_own][places >= 0])
+    if (gaps := np.isnan(values)).any():  # training samples, where they are not paired with themselves
+        filled = filling.own_values(own, np.fmax.reduce(values, axis=1), rows)
+        values = np.where(gaps, filled[:, None], values)
+    return Matrix(values, rows, training, distances=filling.distances)
+
+
+def matrix_of_pairs(
+    path: Path, pairs: Pairs, conventions: Conventions, options: ReadOptions, wanted: Wanted
+) -> Matrix:
+    distances = conventions.distances
+    if distances is False and options.dissimilarity:
+        raise InputError("its values are similarities, so leave out " + option("dissimilarity"))
+    if distances is None:
+        distances = options.rules.get("distances")
+    if distances is None:
+        own = pairs.values[_own(pairs)]
+        distances = bool(options.dissimilarity or (own.size and not own.any() and pairs.values.min() >= 0))
+    settled = {**options.rules, "distances": distances, "key": options.key}
+    filling = _Filling(path, conventions, options, settled, distances)
+    if wanted.n_columns is None:
+        return _training(pairs, filling)
+    if wanted.column_names is None:
+        raise InputError("a table of pairs is matched to the training samples by name, and those have none")
+    return _test(pairs, filling, wanted.column_names)

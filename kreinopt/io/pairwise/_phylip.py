@@ -1,0 +1,226 @@
+"""PHYLIP's distance matrices, which Mash, mothur, Clustal and FastANI write too.
+
+The first line has the number of samples. Each sample then begins a line with its name, and its distances go
+on over as many lines as they need. Nothing says whether they form a square or a triangle, so each is tried.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kreinopt.errors import InputError, option
+from kreinopt.io._files import check_shape, format_of, open_text
+from kreinopt.io._records import Matrix, ReadOptions, Wanted
+from kreinopt.io._squares import from_triangle
+from kreinopt.io.tables import JOINT, decimal_mark, is_number, is_word, read_text_matrix, to_numbers
+from kreinopt.support import warn
+
+_SUFFIXES = (".phy", ".phylip", ".dist", ".dst")
+_COUNT = re.compile(r"\s*([0-9]{1,9})[\s,;]*")
+_NAME_FIELD = 10
+
+# The columns that row k of n has.
+_PARTS: dict[str, Callable[[int, int], range]] = {
+    "a square matrix": lambda k, n: range(n),
+    "a lower triangle": lambda k, n: range(k),
+    "an upper triangle": lambda k, n: range(k + 1, n),
+    "a lower triangle with its diagonal": lambda k, n: range(k + 1),
+    "an upper triangle with its diagonal": lambda k, n: range(k, n),
+}
+
+Line = tuple[int, str]
+Split = Callable[[str], list[str]]
+
+
+class Row(NamedTuple):
+    line: int
+    name: str
+    columns: range
+    cells: str
+
+
+class Misfit(Exception):
+    """The lines are not laid out in the way that was tried, as showed after `done` cells."""
+
+    def __init__(self, done: int, cause: str) -> None:
+        self.done, self.cause = done, cause
+
+
+def _content(lines: list[str]) -> list[str]:
+    start = next((place for place, line in enumerate(lines) if not line.startswith("#")), len(lines))
+    return lines[start:]
+
+
+def shows(path: Path, lines: list[str]) -> bool:
+    lines = _content(lines)
+    count = _COUNT.fullmatch(lines[0]) if len(lines) > 2 else None
+    return bool(count and int(count[1]) > 1 and not all(is_number(line.strip()) for line in lines[1:]))
+
+
+def shows_fastani(path: Path, lines: list[str]) -> bool:
+    """A lower triangle with tabs, of identities with six decimals or NA. Its name ends in .matrix."""
+    rows = [line.rstrip().split("\t")[1:] for line in lines[1:]]
+    cells = [cell for row in rows for cell in row]
+    number = r"([7-9][0-9]|100)" + (r"(\.[0-9]+)?" if format_of(path) == ".matrix" else r"\.[0-9]{6}")
+    return (
+        shows(path, lines)
+        and all(len(row) == k for k, row in enumerate(rows))
+        and all(re.fullmatch(f"{number}|NA", cell) for cell in cells)
+    )
+
+
+def _by_field(line: str) -> list[str]:
+    """The format's own rule: the name fills ten characters, and may hold blanks or touch the first number."""
+    return [line[:_NAME_FIELD].strip(), *line[_NAME_FIELD:].split()]
+
+
+def _by_words(line: str) -> list[str]:
+    words = line.split()
+    end = next((place for place in range(1, len(words)) if not is_word(words[place])), len(words))
+    return [" ".join(words[:end]), *words[end:]]
+
+
+def _splitters(lines: list[Line], delimiter: str | None) -> list[Split]:
+    def by(mark: str) -> Split:
+        return lambda line: list(filter(None, (cell.strip().strip('"') for cell in line.split(mark))))
+
+    ends = lines[0][1].strip() + lines[-1][1].strip()
+    marks = [mark for mark in (delimiter or "\t;,") if mark in ends and mark != " "]
+    return [*map(by, marks), str.split, _by_field, _by_words]
+
+
+def _rows(lines: list[Line], n: int, part: str, split: Split) -> list[Row]:
+    rows, place, done = [], 0, 0
+    for k in range(n):
+        if place == len(lines):
+            raise Misfit(done, f"it announces {n} samples and has {k}")
+        number, text = lines[place]
+        name, *cells = split(text) or [""]
+        columns, place = _PARTS[part](k, n), place + 1
+        while len(cells) < len(columns) and place < len(lines):
+            more = (str.split if split in (_by_field, _by_words) else split)(lines[place][1])
+            if not more or is_word(more[0]):
+                break
+            cells, place = cells + more, place + 1
+        if len(cells) != len(columns) or not name:
+            raise Misfit(
+                done + min(len(cells), len(columns)),
+                f"line {number}: {name[:60]!r} has {len(cells)} numbers, but as sample {k + 1} of {n} in "
+                f"{part} it needs {len(columns)}",
+            )
+        rows.append(Row(number, name, columns, JOINT.join(cells)))
+        done += 1 + sum(map(is_number, cells[:1])) * len(cells)
+    if place < len(lines):
+        number, text = lines[place]
+        more_text = "a second matrix begins" if _COUNT.fullmatch(text) else "there is more"
+        raise Misfit(done, f"it announces {n} samples, but after those {more_text} in line {number}")
+    return rows
+
+
+def _is_natural(rows: list[Row]) -> bool:
+    """A name that was cut in the wrong place shows: it repeats, or it is or ends in a distance."""
+    own = {row.cells.split(JOINT)[row.columns.index(k)] for k, row in enumerate(rows) if k in row.columns}
+    is_triangle = len(rows[0].columns) != len(rows[-1].columns)
+    return (
+        len({row.name for row in rows}) == len(rows)
+        and not any(re.search(r"\s-?[0-9]*\.[0-9]*$|\s0$", row.name) for row in rows[:2])
+        and not any(re.fullmatch(r"-?[0-9]+\.[0-9]{3,}", row.name[_NAME_FIELD:]) for row in rows[:2])
+        and not (
+            is_number(rows[0].name) and {row.cells.rpartition(JOINT)[2] for row in rows[1:]} == {rows[0].name}
+        )
+        and not any(is_word(row.cells.partition(JOINT)[0]) for row in rows)
+        and not (is_triangle and len(own) > 1)
+    )
+
+
+def _readings(lines: list[Line], n: int, delimiter: str | None, misfits: list[Misfit]) -> Iterator[list[Row]]:
+    for split in _splitters(lines, delimiter):
+        for part in _PARTS:
+            try:
+                yield _rows(lines, n, part, split)
+            except Misfit as misfit:
+                misfits.append(misfit)
+
+
+def _best_reading(lines: list[Line], n: int, delimiter: str | None) -> list[Row]:
+    misfits: list[Misfit] = []
+    first = None
+    for rows in _readings(lines, n, delimiter, misfits):
+        if _is_natural(rows):
+            return rows
+        first = first or rows
+    if first and all(is_word(row.name) for row in first):
+        return first
+    starts = sum(is_word(re.split(r"[\s,;]", text.strip())[0]) for _, text in lines)
+    if starts == len(lines) != n:
+        raise Misfit(0, f"it announces {n} samples and has {starts}")
+    raise max(misfits, key=lambda misfit: misfit.done)
+
+
+def _may_be_a_plain_table(path: Path, count_line: str, lines: list[Line]) -> bool:
+    """Its first line may be a title such as a year, or the first entry of a triangle without names."""
+    words = [re.split(r"[\s,;]+", text.strip()) for _, text in lines[:2]]
+    has_header = len(words[0]) > 1 and all(map(is_word, filter(None, words[0])))
+    has_header &= sum(map(is_number, words[-1])) > 1
+    is_padded = count_line[0].isspace() and not lines[0][1][0].isspace() and words[0][0].isdecimal()
+    return format_of(path) not in _SUFFIXES and (has_header or not (is_word(words[0][0]) or is_padded))
+
+
+def _matrix(rows: list[Row], options: ReadOptions) -> Matrix:
+    names = tuple(row.name for row in rows)
+    check_shape((len(rows), len(rows)), options.max_bytes)
+    decimal = options.decimal or decimal_mark(((row.line, row.cells) for row in rows), "\t")
+    values, written = np.full((len(rows), len(rows)), np.nan), np.zeros((len(rows), len(rows)), dtype=bool)
+    for k, row in enumerate(rows):
+        if row.columns:
+            columns = slice(row.columns.start, row.columns.stop)
+            values[k, columns], written[k, columns] = to_numbers(row.cells, decimal), True
+    if isinstance(options.absent, float | int):
+        values[written & np.isnan(values) & ~np.eye(len(rows), dtype=bool)] = options.absent
+    # The format is one of distances, so a diagonal that is left out is zero.
+    options = replace(options, dissimilarity=True)
+    full = values if np.isfinite(values).all() else from_triangle(values, options, named=True)
+    if full is None:
+        raise _bad_entry(rows, values, written)
+    return Matrix(full, names, names, distances=not full.diagonal().any())
+
+
+def _bad_entry(rows: list[Row], values: np.ndarray, written: np.ndarray) -> InputError:
+    k, column = np.argwhere(written & ~np.isfinite(values))[0]
+    cell = rows[k].cells.split(JOINT)[rows[k].columns.index(column)]
+    return not_a_number(rows[k].line, rows[k].name, rows[column].name, cell)
+
+
+def not_a_number(line: int, first: str, second: str, cell: str) -> InputError:
+    cause = f"line {line}: the entry for {first!r} and {second!r} is {cell[:40]!r}, not a finite number"
+    advice = "; " + option("absent", "the option ") + " sets a value for pairs that have none"
+    return InputError(cause if is_word(cell) or is_number(cell) else cause + advice)
+
+
+def read(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
+    with open_text(path, options.max_bytes // 2) as file:
+        lines = [(number, line) for number, line in enumerate(file, 1) if line.strip(" \t\n,;")]
+    lines = lines[len(lines) - len(_content([text for _, text in lines])) :]
+    if len(lines) < 2 or not (count := _COUNT.fullmatch(lines[0][1])) or not int(count[1]):
+        raise InputError("a PHYLIP matrix begins with a line that has the number of its samples, and no more")
+    try:
+        rows = _best_reading(lines[1:], int(count[1]), options.delimiter)
+    except Misfit as misfit:
+        if options.format is None and _may_be_a_plain_table(path, lines[0][1], lines[1:]):
+            return read_text_matrix(path, options, wanted)
+        raise InputError(misfit.cause) from None
+    return _matrix(rows, options)
+
+
+def read_fastani(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
+    """Its entries are percent identities, so the diagonal that it leaves out is 100."""
+    if options.diagonal is not None:
+        return read(path, options, wanted)
+    matrix = read(path, replace(options, diagonal=100.0), wanted)
+    if options.format is None and format_of(path) != ".matrix":
+        warn(f"{path}: it is taken for FastANI's percent identities, so its diagonal is filled with 100")
+    return matrix

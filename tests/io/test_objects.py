@@ -1,0 +1,191 @@
+"""Files of sequences, molecules and series."""
+
+import gzip
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.io import load_prediction, read_dataset
+
+FASTA = ";old comment\n>p1 first one [fold=a b]\nMKV\nlla*\n\n>sp|P2|X fold=c OX=9606\r\nGG AG\r\n"
+
+
+def test_fasta(save):
+    dataset = read_dataset(save(gzip.compress(FASTA.encode()), "a.FA.gz"), labels_key="fold")
+    assert (dataset.kind, dataset.names, dataset.data) == ("sequences", ("p1", "sp|P2|X"), ["MKVLLA", "GGAG"])
+    assert dataset.labels.tolist() == ["a b", "c"]
+    labels = save("name,label\nsp|P2|X,1\np1,2\n", "y.csv")
+    assert read_dataset(save(FASTA, "a.txt"), kind="sequences", labels=labels).labels.tolist() == [2, 1]
+
+
+def test_files_may_be_classes_or_parts(save):
+    with pytest.warns(DataWarning) as caught:
+        dataset = read_dataset([save(">a\nM-K\n", "hot.fa"), save(">b\nMG\n", "cold.fa")])
+    assert (dataset.data, dataset.labels.tolist(), len(caught)) == (["MK", "MG"], ["hot", "cold"], 2)
+    dataset = read_dataset([save(">a y=1\nMK\n", "train.fa"), save(">b y=2\nMG\n", "test.fa")])
+    assert (dataset.split.tolist(), dataset.labels.tolist()) == (["train", "test"], [1, 2])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,sequence,class\ns1,ACGT,x\ns2,GGA,y\ns3,TTTAC,x\n",
+        "Run 3\n\nlabel;Peptide;name;notes\nx;ACGT;s1;\ny;GGA;s2;\nx;TTTAC;s3;\n",
+        ',name,seq,label\n0,s1,"ACGT",x\n1,s2,GGA,y\n2,s3,TTTAC,x\n',
+        "s1\tACGT\tx\ns2\tGGA\ty\ns3\tTTTAC\tx\n",
+    ],
+)
+def test_a_column_of_text(save, text):
+    dataset = read_dataset(save(text), kind="sequences")
+    assert (dataset.names, dataset.data) == (("s1", "s2", "s3"), ["ACGT", "GGA", "TTTAC"])
+    assert dataset.labels.tolist() == ["x", "y", "x"]
+
+
+def test_strings_stay_as_written_and_other_columns_are_kept(save):
+    text = 'phrase,site,label\n"Well, no",u,1\nyes Sir,v,2\n'
+    dataset = read_dataset(save(text), kind="sequences", key="phrase")
+    assert (dataset.data, dataset.columns["site"].tolist()) == (["Well, no", "yes Sir"], ["u", "v"])
+    assert load_prediction(save("ACGT\nGG\n"), kind="sequences").data == ["ACGT", "GG"]
+
+
+TS = "#about\n@problemName x\n@dimensions 2\n@classLabel true Up down\n@data\n1,2,3:4,5,6:Up\n7,8,?:9,1,?:down\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "kind", "cause"),
+    [
+        (">a\nMK\n>b\n>c\nM\n", "a.fa", None, r"record 2 in line 3 \('b'\) has an empty sequence"),
+        (">a\nMK\n>a x\nMG\n", "a.fa", None, r"record 2 in line 3 \('a'\) has the name of record 1"),
+        (">a\nMK\nM3K\n", "a.fa", None, r"record 1 .*'a'.* has '3' in line 3"),
+        (">\nMK\n", "a.fa", None, "record 1 in line 1 has no name"),
+        ("@r\nACG\n+\nIII\n", "a.fa", None, "line 1 .*FASTQ"),
+        ("\n", "a.fa", None, "no records"),
+        ("name,seq,label\na,MK,1\nb,,2\n", "a.csv", "sequences", r"row 3 \('b'\) has an empty sequence"),
+        ("seq,dna,label\nMK,AC,1\nMG,GT,2\n", "a.csv", "sequences", "several columns .*'seq', 'dna'"),
+        ("1\t0.5\t0.2\t0.1\n2\t0.5\tNaN\t0.3\n", "a.tsv", "series", "row 2 holds 'NaN' at point 2"),
+        ("1\t0.5\t0.2\t0.1\n2\t0.5\t\t0.3\n", "a.tsv", "series", "row 2 holds '' at point 2"),
+        ("1\t0.5\t0.2\n2\tNaN\tNaN\n", "a.tsv", "series", "row 2 has an empty series"),
+        (TS.replace("5,6", "?,6"), "a.ts", None, r"line 6 holds '\?' at point 2 of channel 2"),
+        (TS.replace(":down", ":left"), "a.ts", None, "line 7 has the class 'left'"),
+        (TS.replace(":9,1,?", ""), "a.ts", None, "line 7 has 1 for @dimensions"),
+        (TS[:-6], "a.ts", None, "line 7 does not end in a colon and its label"),
+        (TS.replace("@data\n", ""), "a.ts", None, "line 5 stands before @data"),
+    ],
+)
+def test_faults_name_the_file_and_the_record(save, text, name, kind, cause):
+    with pytest.raises(InputError, match=f"{name}: .*{cause}"):
+        read_dataset(save(text, name), kind=kind)
+
+
+def lists(dataset):
+    return [series.tolist() for series in dataset.data]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1\t0.5\t-1.5\t2.5\n2\t3.5\t4.5\tNaN\n",
+        "  1.0000000e+00  5.0000000e-01 -1.5000000e+00  2.5000000e+00\n  2.0000000e+00  3.5  4.5\n",
+        "t1;t2;t3;class\n0,5;-1,5;2,5;1\n3,5;4,5;;2\n",
+        "0,1,2,3\n1,0.5,-1.5,2.5\n2,3.5,4.5,\n",
+    ],
+)
+def test_tables_of_series(save, text):
+    for dataset in (load_prediction(save(text), kind="series"), read_dataset(save(text), kind="series")):
+        assert lists(dataset) == [[[0.5, -1.5, 2.5]], [[3.5, 4.5]]]
+    assert dataset.labels.tolist() == [1, 2]
+
+
+def test_new_series_may_lack_the_class(save):
+    with pytest.warns(DataWarning, match="taken for the first point"):
+        assert lists(load_prediction(save("0.5,1.5\n2.5,3\n"), kind="series")) == [[[0.5, 1.5]], [[2.5, 3]]]
+
+
+def test_ts_and_an_archives_folder(save, tmp_path):
+    for part in ("TRAIN", "TEST"):
+        save(TS, f"X/X_{part}.ts"), save("unread", f"X/X_{part}.txt")
+    dataset = read_dataset(tmp_path / "X")
+    assert lists(dataset) == [[[1, 2, 3], [4, 5, 6]], [[7, 8], [9, 1]]] * 2
+    assert (dataset.labels.tolist(), dataset.split.tolist()) == (
+        ["Up", "down"] * 2,
+        ["train"] * 2 + ["test"] * 2,
+    )
+    stamped = "@timeStamps true\n@targetLabel true\n@data\n(2020-01-01 10:00,1.5),(2020-01-01 11:00,2):0.25\n"
+    with pytest.warns(DataWarning, match="time stamps"):
+        dataset = read_dataset(save(stamped, "a.ts"))
+    assert (lists(dataset), dataset.labels.tolist()) == ([[[1.5, 2]]], ["0.25"])
+
+
+def test_arrays_of_series(tmp_path):
+    X = np.arange(24.0).reshape(3, 2, 4)
+    np.savez(tmp_path / "a.npz", X=X, y=[1, 2, 1])
+    dataset = read_dataset(tmp_path / "a.npz", kind="series")
+    assert_array_equal(dataset.data, X)
+    assert dataset.labels.tolist() == [1, 2, 1]
+    X[1, 0, 2] = np.nan
+    np.save(tmp_path / "a.npy", X[:, 0])
+    with pytest.raises(InputError, match=r"a.npy: series 2 holds 'nan' at point 3"):
+        read_dataset(tmp_path / "a.npy", kind="series")
+
+
+@pytest.fixture
+def chem():
+    return pytest.importorskip("rdkit.Chem")
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("CCO ethyl alcohol 1\nC#N prussic 0\n", "a.smi"),
+        ("CCO\tethyl alcohol\t1\nC#N\tprussic\t0\n", "a.smiles"),
+        ("# made today\nsmiles\tname\tactive\nCCO\tethyl alcohol\t1\nC#N\tprussic\t0\n", "a.smi"),
+        ("Compound ID,toxic,Canonical_SMILES\nethyl alcohol,1,CCO \nprussic,0,C#N\n", "a.csv"),
+        ("ethyl alcohol,CCO,1\nprussic,C#N,0\n", "a.csv"),
+    ],
+)
+def test_smiles(save, chem, text, name):
+    dataset = read_dataset(save(text, name), kind="smiles")
+    assert (dataset.names, dataset.data) == (("ethyl alcohol", "prussic"), ["CCO", "C#N"])
+    assert dataset.labels.tolist() == [1, 0]
+
+
+def test_names_in_a_smi_file_may_hold_commas(save, chem):
+    dataset = read_dataset(save("OCCO 1,2-diol\nOCCCO 1,3-diol\nC marsh gas\n", "a.smi"))
+    assert (dataset.names, dataset.labels) == (("1,2-diol", "1,3-diol", "marsh gas"), None)
+
+
+def test_what_is_left_out_or_renamed_is_named(save, chem):
+    text = "name,smiles,y\na,CCO,1\nb,C(C)(C)(C)(C)C,2\nc,CC,\na,CCN,2\nd,CO,1\n"
+    with pytest.warns(DataWarning) as caught:
+        dataset = read_dataset(save(text), kind="smiles")
+    assert (dataset.names, dataset.labels.tolist()) == (("a", "a (row 5)", "d"), [1, 2, 1])
+    repeated, unread, unlabelled = (str(warning.message) for warning in caught)
+    assert "K.csv: row 5 ('a') has the name of row 2" in repeated
+    assert "K.csv: row 3 ('b')" in unread and "valence" in unread and "K.csv: row 4 ('c')" in unlabelled
+
+
+def test_sdf(save, chem, tmp_path):
+    with chem.SDWriter(tmp_path / "a.sdf") as writer:
+        for k, smiles in enumerate(["C[C@H](N)O", "CC", "c1ccccc1"]):
+            molecule = chem.MolFromSmiles(smiles)
+            molecule.SetProp("activity", str(k + 0.5)), molecule.SetProp("site", "x")
+            writer.write(molecule)
+    text = (tmp_path / "a.sdf").read_text().replace("  2  1  0  0  0", "  9  1  0  0  0")
+    with pytest.warns(DataWarning, match=r"b.sdf.gz: record 2 in line \d+ is no molecule"):
+        dataset = read_dataset(save(gzip.compress(text.encode()), "b.sdf.gz"), labels_key="activity")
+    assert (dataset.names, dataset.data) == (("1", "3"), ["C[C@H](N)O", "c1ccccc1"])
+    assert dataset.labels.tolist() == ["0.5", "2.5"]
+
+
+def test_public_sets(data_dir):
+    scop = data_dir / "scop"
+    proteins = read_dataset(scop / "top10.fasta", labels=scop / "top10-labels.tsv", labels_key="superfamily")
+    assert (len(proteins), len(set(proteins.labels))) == (1463, 10)
+    beef, table = (
+        read_dataset(data_dir / "ucr" / "Beef"),
+        np.loadtxt(data_dir / "ucr" / "Beef" / "Beef_TEST.tsv"),
+    )
+    assert_array_equal(np.vstack(beef.data)[beef.split == "test"], table[:, 1:])
+    assert_array_equal(beef.labels[beef.split == "test"], table[:, 0])

@@ -1,0 +1,174 @@
+"""Tables with a line for each pair."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from kreinopt.errors import DataWarning, InputError
+from kreinopt.io import load_prediction, read_dataset, read_matrix
+
+
+def blast(*hits):
+    return "".join(f"{q}\t{s}\t35.5\t90\t5\t1\t1\t90\t2\t91\t1e-05\t{bits}\n" for q, s, bits in hits)
+
+
+HITS = [
+    ("a", "a", 90),
+    ("a", "b", 40),
+    ("a", "b", 20),
+    ("b", "b", 80),
+    ("b", "a", 44),
+    ("c", "c", 70),
+    ("c", "b", 30),
+]
+
+
+@pytest.mark.parametrize(
+    ("rules", "ab", "ba", "bc", "ac"),
+    [
+        ({}, 44, 44, 30, 0),
+        ({"absent": 15}, 44, 44, 30, 15),
+        ({"one_way": "absent"}, 44, 44, 0, 0),
+        ({"directions": "mean"}, 42, 42, 30, 0),
+        ({"directions": "keep", "repeated": "sum"}, 60, 44, 30, 0),
+        ({"directions": "min", "repeated": "mean"}, 30, 30, 30, 0),
+        ({"directions": "min", "repeated": "min"}, 20, 20, 30, 0),
+        ({"directions": "min", "repeated": "first"}, 40, 40, 30, 0),
+    ],
+)
+def test_the_rules_by_hand(save, rules, ab, ba, bc, ac):
+    matrix = read_matrix(save(gzip.compress(blast(*HITS).encode()), "hits.m8.gz"), **rules)
+    assert matrix.row_names == ("a", "b", "c") and not matrix.distances
+    assert matrix.values.tolist() == [[90, ab, ac], [ba, 80, bc], [ac, bc, 70]]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"absent": "error"}, "no value for 'a' and 'c'"),
+        ({"repeated": "error"}, "'a' and 'b' are listed again in row 3, after row 2"),
+        ({"one_way": "error"}, "'b' and 'c' are listed in one direction only"),
+        ({"repeated": "best"}, "Choose from: max"),
+        ({"key": "evalue"}, "use the bit score"),
+        ({"key": "score"}, "no column of values 'score'.*'pident'"),
+        ({"dissimilarity": True}, "its values are similarities"),
+    ],
+)
+def test_refusals(save, options, cause):
+    with pytest.raises(InputError, match=cause):
+        read_matrix(save(blast(*HITS), "hits.tsv"), **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (blast(*HITS)[:-12], "row 7 has 9 cells"),
+        (blast(*HITS, ("c", "a", "lots")), "row 8: the entry for 'c' and 'a' is 'lots'"),
+        (blast(("q", "a", 5), ("r", "b", 6)), "all samples against all"),
+        ("# BLASTP 2.12.0+\n", "lists no pairs"),
+    ],
+)
+def test_faults_are_named(save, text, cause):
+    with pytest.raises(InputError, match=f"hits.m8: .*{cause}"):
+        read_matrix(save(text, "hits.m8"))
+
+
+@given(st.lists(st.tuples(*[st.sampled_from("abcde")] * 2, st.integers(1, 99)), max_size=30))
+def test_blast_equals_a_loop_over_its_lines(tmp_path, hits):
+    hits = [(name, name, 50) for name in "abcde"] + hits
+    expected = np.zeros((5, 5))
+    for query, subject, bits in hits:
+        i, j = map("abcde".index, (query, subject))
+        expected[i, j] = expected[j, i] = max(expected[i, j], bits)
+    (tmp_path / "hits").write_text(blast(*hits))
+    assert_array_equal(read_matrix(tmp_path / "hits"), expected)
+
+
+def test_columns_that_blast_names_in_a_comment(save):
+    fields = "# Fields: query acc.ver, subject acc.ver, bit score, % identity\n"
+    text = f"# BLASTP 2.12.0+\n# Query: a x\n{fields}a\ta\t9\t100\na\tb\t4\t50\n"
+    text += "# Query: b\n# Query: c\n# 0 hits found\n"
+    assert read_matrix(save(text), diagonal=7).values.tolist() == [[9, 4, 0], [4, 7, 0], [0, 0, 7]]
+    assert read_matrix(save(text), diagonal=100, key="% identity").values[0].tolist() == [100, 50, 0]
+
+
+def test_mash_mothur_and_fastani(save):
+    expected = [[0, 0.1, 1], [0.1, 0, 0.3], [1, 0.3, 0]]
+    for text, name in [
+        ("b\ta\t0.1\t0\t9/10\nc\tb\t0.3\t1e-9\t4/10\n", "d.tab"),
+        ("b a 0.1\nc b 0.3\n", "d.dist"),
+    ]:
+        with pytest.warns(DataWarning, match="count as 1;"):
+            matrix = read_matrix(save(text, name))
+        order = np.argsort(matrix.row_names)
+        assert matrix.distances and matrix.values[np.ix_(order, order)].tolist() == expected
+    with pytest.warns(DataWarning, match="such as 'a' and 'c', count as 70"):
+        matrix = read_matrix(save("a\tb\t96.5\t9\t10\nb\ta\t97.5\t9\t10\nb\tc\t80.25\t3\t10\n"))
+    assert matrix.values.tolist() == [[100, 97, 70], [97, 100, 80.25], [70, 80.25, 100]]
+
+
+@pytest.mark.parametrize(
+    "style", [{}, {"index": False, "sep": ";", "decimal": ","}, {"index": False, "header": False}]
+)
+def test_three_columns_of_any_kind(save, style):
+    names, D = ["x y", "007", "p|q"], np.array([[0, 1.5, 2], [1.5, 0, 3], [2, 3, 0]])
+    table = pd.DataFrame(D, names, names).stack().reset_index().set_axis(["from", "to", "value"], axis=1)
+    dataset = read_dataset(save(table.to_csv(**style)), kind="pairs")
+    assert dataset.names == tuple(names) and dataset.distances
+    assert_array_equal(dataset.data, D)
+
+
+def test_a_list_of_pairs_is_not_taken_for_a_condensed_vector(save):
+    with pytest.warns(DataWarning, match="not paired with themselves.*if these are distances"):
+        assert read_matrix(save("b a 3\nc a 1\nc b 2\n", "d.txt")).row_names == ("b", "c", "a")
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_new_samples_in_either_column(save, reverse):
+    hits = [("q", "c", 12), ("q", "a", 30), ("q", "a", 10), ("r", "b", 25)]
+    matrix = read_matrix(
+        save(blast(*[(s, q, v) if reverse else (q, s, v) for q, s, v in hits])), columns="abc"
+    )
+    assert (matrix.row_names, matrix.values.tolist()) == (("q", "r"), [[30, 0, 12], [0, 25, 0]])
+
+
+def test_what_is_left_out_of_a_prediction_is_named(save):
+    text = blast(*HITS, ("q", "a", 30), ("q", "z", 99), ("r", "r", 50))
+    with pytest.warns(DataWarning) as caught:
+        matrix = read_matrix(save(text), columns="abc")
+    assert (matrix.row_names, matrix.values.tolist()) == (("q", "r"), [[30, 0, 0], [0, 0, 0]])
+    told = " ".join(str(warning.message) for warning in caught)
+    assert all(
+        words in told for words in ("left out 'z'", "not 'a', 'b', 'c'", "'r' are paired with no training")
+    )
+    with pytest.raises(InputError, match="none of the training samples"):
+        read_matrix(save(text), columns="uvw")
+
+
+def test_the_training_table_predicts_as_the_training_matrix(save):
+    path = save(blast(*HITS))
+    assert_array_equal(read_matrix(path, columns="abc"), read_matrix(path))
+
+
+def test_new_pairs_are_read_by_the_rules_of_training(save):
+    with pytest.warns(DataWarning, match="count as 8"):
+        training = read_dataset(
+            save("1,2,4\n2,3,8\n3,4,5\n"), kind="pairs", dissimilarity=True, repeated="mean"
+        )
+        new = load_prediction(
+            save("9,1,1\n9,1,1\n9,4,2\n"), kind="matrix", columns=training.names, rules=training.rules
+        )
+    assert new.data.tolist() == [[1, 8, 8, 2]]
+
+
+def test_public_tables(data_dir):
+    path = data_dir / "pairs" / "mash-dist.tab"
+    dataset = read_dataset(path, labels=data_dir / "pairs" / "mash-labels.tsv")
+    table = pd.read_csv(path, sep="\t", header=None).pivot(index=0, columns=1, values=2)
+    assert_allclose(dataset.data, table.loc[list(dataset.names), list(dataset.names)])
+    assert dataset.distances and len(set(dataset.labels)) == 3
