@@ -8,7 +8,14 @@ if TYPE_CHECKING:
     from kreinopt.solvers._convex import ConvexSolver
     from kreinopt.solvers._registry import available_solvers, find_solver, register_solver
     from kreinopt.solvers._solution import Solution, advice, warn_of
-    from kreinopt.solvers._solve import DEFAULT_TOL, configure, convex_steps, solve, solve_quietly
+    from kreinopt.solvers._solve import (
+        DEFAULT_TOL,
+        configure,
+        conic_problem,
+        convex_steps,
+        solve,
+        solve_quietly,
+    )
     from kreinopt.solvers.backends import CvxpyBackend
     from kreinopt.solvers.compile import Cones, checked
     from kreinopt.solvers.contract import (

@@ -23,6 +23,8 @@ from kreinopt.solvers.outer import declines, solve_in_sequence
 
 # Estimated seconds that are too long to spend unasked on a second opinion.
 _DEAREST_RETRY = 100.0
+# With an answer in hand, another solver gets so many times its estimate or the time spent, and a second at least.
+_PATIENCE = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,15 @@ class _Attempt:
     def shortfall(self) -> float:
         return np.inf if self.judged is None else self.judged.certificate.worst
 
+    @property
+    def rank(self) -> tuple[int, float]:
+        """Certified is best. Then comes the feasible point of the lowest objective, whatever its multipliers."""
+        if self.judged is None or self.judged.certificate.primal_residual > self.judged.certificate.tol:
+            return 2, self.shortfall
+        form = self.prepared.form
+        objective = (form.evaluate(self.judged.x)[0] + form.constant) * self.prepared.scaling.cost
+        return int(not self.judged.certificate.passed), objective
+
 
 class ConvexSolver:
     """Holds a program's compilation, and its last solution to start warm from.
@@ -62,6 +73,7 @@ class ConvexSolver:
         """With no backend, try those that declare a cost, cheapest first, until one is certified."""
         started, earlier = time.perf_counter(), self._compile_seconds
         self._prepared.clear()
+        self._lent_seconds = 0.0
         attempt, declined = self._best_attempt(backend, settings)
         answer, judged, scaling = attempt.answer, attempt.judged, attempt.prepared.scaling
         if judged is None:
@@ -82,7 +94,7 @@ class ConvexSolver:
             certificate=judged.certificate,
             iterations=answer.iterations,
             compile_seconds=compile_seconds,
-            solve_seconds=time.perf_counter() - started - (compile_seconds - earlier),
+            solve_seconds=time.perf_counter() - started - (compile_seconds - earlier) - self._lent_seconds,
             backend_status=answer.backend_status,
             options=answer.options,
             declined=declined,
@@ -99,8 +111,11 @@ class ConvexSolver:
     def _refusal(self, route: Backend, form: Form, settings: Settings) -> str | None:
         return route._decline(form, settings) or (None if "soc" in route.cones else declines(form))
 
-    def _best_attempt(self, named: Backend | None, settings: Settings) -> tuple[_Attempt, dict[str, str]]:
-        form, bids, declined = self._prepare(None).form, [], dict[str, str]()
+    def _ranked(
+        self, named: Backend | None, form: Form, settings: Settings, declined: dict[str, str]
+    ) -> list[tuple[float, Backend]]:
+        """The routes that take the form, with their costs, cheapest first. The others' reasons go into `declined`."""
+        bids = []
         for backend in [named] if named else available_solvers().values():
             for route in backend._routes():
                 if (cost := route._cost(form, settings)) is None and not named:
@@ -109,16 +124,26 @@ class ConvexSolver:
                     declined.setdefault(route.name, reason)
                 else:
                     bids.append((cost or 0.0, route))
-        attempts: list[_Attempt] = []
-        budget = Budget(settings)
-        for cost, route in sorted(bids, key=lambda bid: bid[0]):
-            if attempts and (budget.exhausted() or cost > _DEAREST_RETRY):
+        return sorted(bids, key=lambda bid: bid[0])
+
+    def _best_attempt(self, named: Backend | None, settings: Settings) -> tuple[_Attempt, dict[str, str]]:
+        form, declined, attempts = self._prepare(None).form, dict[str, str](), list[_Attempt]()
+        budget, started = Budget(settings), time.perf_counter()
+        for cost, route in self._ranked(named, form, settings, declined):
+            has_answer = any(attempt.judged for attempt in attempts)
+            if (attempts and budget.exhausted()) or (has_answer and cost > _DEAREST_RETRY):
                 break
             prepared = self._prepare(route)  # with its norms as cones, the form may suit no longer
             if prepared.form is not form and (reason := self._refusal(route, prepared.form, settings)):
                 declined.setdefault(route.name, reason)
                 continue
-            attempts.append(attempt := self._attempt(route, budget.remaining()))
+            left = budget.remaining()
+            limited = replace(left, time_limit=max(_PATIENCE * max(cost, time.perf_counter() - started), 1.0))
+            is_limited = has_answer and left.time_limit is None and not self._refusal(route, form, limited)
+            attempt = self._attempt(route, limited if is_limited else left)
+            if is_limited and attempt.answer.status == Status.TIME_LIMIT:  # the caller set none
+                attempt = replace(attempt, answer=replace(attempt.answer, status=Status.INACCURATE))
+            attempts.append(attempt)
             budget.iterations += attempt.answer.iterations
             declined[route.name] = f"its answer was not certified ({attempt.answer.backend_status})"
             if attempt.shortfall <= settings.tol:
@@ -128,7 +153,7 @@ class ConvexSolver:
             raise DeclinedError(
                 f'The solver {named.name} declines this statement: {reason}. Try solver="auto".', reason
             )
-        best = min(attempts, key=lambda attempt: attempt.shortfall)
+        best = min(attempts, key=lambda attempt: attempt.rank)
         del declined[best.backend.name]
         return best, declined
 
@@ -163,8 +188,9 @@ class ConvexSolver:
         form, scaling, start = prepared.form, prepared.scaling, None
         if self.point is not None and tuple(map(len, self.point)) == (len(form.q), len(form.b)):
             start = (self.point[0] / scaling.units, self.point[1] * scaling.row_sizes / scaling.cost)
+        lending = replace(settings, _lender=lambda part: self._multipliers(part, settings.tol, backend))
         try:
-            answer = solve_in_sequence(backend._solve_form, form, settings, start)
+            answer = solve_in_sequence(backend._solve_form, form, lending, start)
         except (KreinoptError, MemoryError):
             raise
         except Exception as error:  # each library has errors of its own, and a bad option raises any of them
@@ -177,7 +203,21 @@ class ConvexSolver:
         result = judge_answer(form, answer, settings.tol)
         if result is None or not result.certificate.passed:
             answer = self._confirm_verdict(answer, form, result, backend.name)
+            if answer.status == Status.FAILED:  # what a solver leaves behind when it gives up is no model
+                result = None
         return _Attempt(backend, prepared, answer, result)
+
+    def _multipliers(self, form: Form, tol: float, borrower: Backend) -> tuple[str, np.ndarray]:
+        """Another solver's name and multipliers for this form. Any give a true bound, and the best a tight one."""
+        started, settings = time.perf_counter(), Settings(tol=tol / 100)
+        best, least = ("no solver", np.zeros(len(form.b))), np.inf
+        for _, route in self._ranked(None, form, settings, {}):
+            if route is not borrower and least > tol / 10:
+                judged = judge_answer(form, route._solve_form(form, settings, None), settings.tol)
+                if judged is not None and judged.certificate.worst < least:
+                    best, least = (route.name, judged.y), judged.certificate.worst
+        self._lent_seconds += time.perf_counter() - started
+        return best
 
     def _confirm_verdict(self, answer: Answer, form: Form, judged: Judged | None, solver: str) -> Answer:
         """Raise if there is no optimum. A solver's claim of that is checked where it can be."""

@@ -3,19 +3,25 @@
 from importlib.util import find_spec
 
 from kreinopt.errors import InputError, MissingExtraError
-from kreinopt.solvers.backends import ECOS, OSQP, SCS, Clarabel, HiGHS
+from kreinopt.solvers.backends import ECOS, OSQP, PIQP, SCS, Clarabel, HiGHS
 from kreinopt.solvers.contract import Backend
 from kreinopt.solvers.native import Native
 
-_BACKENDS: tuple[Backend, ...] = (Native(), OSQP(), ECOS(), SCS(), Clarabel(), HiGHS())
+_BACKENDS: tuple[Backend, ...] = (Native(), OSQP(), ECOS(), SCS(), Clarabel(), HiGHS(), PIQP())
 _BUILT_IN = {backend.name: backend for backend in _BACKENDS}
+# Each is the name of a solver, of its package and of the extra that installs it.
+_OPTIONAL = {
+    "ecos": "The solver ecos, which from Python 3.13 on is built with a C compiler,",
+    "piqp": "The solver piqp",
+}
 _registered: dict[str, Backend] = {}
 
 
 def available_solvers() -> dict[str, Backend]:
     """Every backend that `solver=` can name, by name."""
-    has_ecos = find_spec("ecos") is not None
-    return {name: backend for name, backend in _BUILT_IN.items() if name != "ecos" or has_ecos} | _registered
+    return {
+        name: backend for name, backend in _BUILT_IN.items() if name not in _OPTIONAL or find_spec(name)
+    } | _registered
 
 
 def register_solver(backend: Backend) -> None:
@@ -25,7 +31,8 @@ def register_solver(backend: Backend) -> None:
             f"register_solver takes an instance of a Backend subclass with a name, not {backend!r}."
         )
     name = backend.name.lower()
-    if name == "auto" or name in _BUILT_IN:
+    # PIQP came later than users' own backends of that name.
+    if name == "auto" or name in _BUILT_IN.keys() - {"piqp"}:
         raise InputError(f"The name {name!r} belongs to a built-in solver. Choose another.")
     _registered[name] = backend
 
@@ -34,11 +41,11 @@ def find_solver(solver: str | Backend) -> Backend | None:
     """The backend, or None for "auto"."""
     if isinstance(solver, Backend):
         return solver
-    known = available_solvers()
-    if isinstance(solver, str) and solver.lower() == "ecos" and "ecos" not in known:
-        raise MissingExtraError(
-            "The solver ecos, which from Python 3.13 on is built with a C compiler,", "ecos"
-        )
-    if not isinstance(solver, str) or solver.lower() not in {"auto", *known}:
-        raise InputError(f"Unknown solver {solver!r}. Choose from: auto, {', '.join(known)}.")
-    return known.get(solver.lower())
+    known, name = available_solvers(), solver.lower() if isinstance(solver, str) else ""
+    if name == "auto" or name in known:
+        return known.get(name)
+    if (base := name.removesuffix("-plain")) in _OPTIONAL.keys() - known.keys():
+        raise MissingExtraError(_OPTIONAL[base], base)
+    if base in known and (plain := known[base]._as_it_comes()):
+        return plain
+    raise InputError(f"Unknown solver {solver!r}. Choose from: auto, {', '.join(known)}.")

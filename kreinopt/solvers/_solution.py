@@ -66,7 +66,7 @@ class Solution:
             f"Solved by {self.solver} in {self.iterations:,} iterations: {self.status}, "
             f"objective {self.objective:.8g}.",
             f"Certificate ({c.scope} optimum, tolerance {c.tol:g}): primal residual {c.primal_residual:.1e}, "
-            f"dual residual {c.dual_residual:.1e}, gap {c.gap:.1e}.",
+            f"dual residual {c.dual_residual:.1e}, gap {c.gap:.1e}, error of the scores {c.score_error:.1e}.",
         ]
         return "\n".join(lines)
 
@@ -82,6 +82,7 @@ def warn_of(solution: Solution, place: str = "") -> None:
         message = (
             place + advice(solution.solver, solution.status) + " The result is not certified: "
             f"its residuals and gap reach {c.worst:.1e}, and tol is {c.tol:g}."
+            + (f" The solver said: {solution.backend_status}" if solution.backend_status else "")
         )
         warn(ConvergenceWarning(message, topic=f"{solution.solver} {solution.status}"))
     if solution.caveat:

@@ -9,7 +9,8 @@ from kreinopt.program import Alternation, Program
 from kreinopt.solvers._convex import ConvexSolver
 from kreinopt.solvers._registry import find_solver
 from kreinopt.solvers._solution import Solution, warn_of
-from kreinopt.solvers.contract import Backend, Settings, Status
+from kreinopt.solvers.compile import Compiled, checked
+from kreinopt.solvers.contract import Backend, ConicProblem, Settings, Status, spelled_out
 from kreinopt.solvers.outer import Largest, Solved, Steps, alternate
 from kreinopt.validation import require_count, require_number
 
@@ -103,10 +104,16 @@ def convex_steps(statement: Any, settings: Settings) -> Iterator[Program]:
         yield _as_program(statement)
 
 
+def conic_problem(program: Program, *, bounds: bool = False) -> ConicProblem:
+    """The program in the caller's scale, as a backend gets it that takes all cones and sets `rescale = False`."""
+    return spelled_out(Compiled(checked(program), to_cones=True).form(), bounds=bounds).problem
+
+
 def _as_program(statement: Any) -> Program:
     if not isinstance(statement, Program):
         raise FormulationError(
-            f"A formulation must return a Program or an Alternation, not {type(statement).__name__}."
+            f"A statement must be a Program or an Alternation, not {type(statement).__name__}. "
+            "A formulation's method `program` must return a Program or such a statement."
         )
     return statement
 
@@ -114,7 +121,8 @@ def _as_program(statement: Any) -> Program:
 def _solved(statement: Any, steps: Steps, key: str = "first") -> Solved:
     if isinstance(statement, Alternation):
         return _reported(steps.drive(alternate(statement, steps)))
-    if (largest := Largest.within(_as_program(statement))) is None:
+    largest = Largest.within(_as_program(statement))
+    if largest is None or not (steps.backend is None or steps.backend.rescale):
         return _reported(steps.solve(statement, key))
     relaxed = steps.drive(largest.rounds(steps))
     may_retry = steps.backend is None and largest.v.size <= _LARGEST_CONE_PROBLEM

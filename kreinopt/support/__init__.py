@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         Equality,
         Inequality,
         Wrap,
+        abilities_of,
         indicator,
         pulled_back,
         rebuilt,

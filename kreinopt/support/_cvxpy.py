@@ -17,6 +17,7 @@ from cvxpy.constraints.nonpos import Inequality  # noqa: F401
 from cvxpy.constraints.zero import Equality  # noqa: F401
 from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
 from cvxpy.reductions.solvers.conic_solvers.scs_conif import SCS
+from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
 from cvxpy.transforms import indicator  # noqa: F401
 from scipy import sparse
 
@@ -44,6 +45,14 @@ def pulled_back(atom: Any, values: list[Any], index: int, slope: np.ndarray) -> 
 def set_value(variable: cp.Variable, value: Any) -> None:
     """Without cvxpy's check of its sign, which a solver's answer meets only to a tolerance."""
     variable.save_value(value)
+
+
+def abilities_of(solver: str) -> tuple[bool, frozenset[str]]:
+    """Whether a solver of cvxpy's takes a quadratic objective, and the curved cones that it takes."""
+    conic: Any = SOLVER_MAP_CONIC.get(solver)
+    names = {cp.SOC: "soc", cp.PSD: "psd", SvecPSD: "psd", cp.ExpCone: "exp", cp.PowCone3D: "power"}
+    cones = frozenset(names[kind] for kind in getattr(conic, "SUPPORTED_CONSTRAINTS", ()) if kind in names)
+    return solver in SOLVER_MAP_QP or conic is None or conic.supports_quad_obj(), cones
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from tests.estimators.test_edits import Costed, edited
 def test_a_sound_statement_on_the_built_in_problem():
     report = check_formulation(KreinDual())
     assert (report.convex, report.agree, report.ok, report.fault) == (True, True, True, None)
-    assert set(report.solutions) == {"native", "osqp", "ecos", "scs", "clarabel", "highs"}
+    assert set(report.solutions) - {"piqp"} == {"native", "osqp", "ecos", "scs", "clarabel", "highs"}
     assert all(part in str(report) for part in ("[label_balance]", '"auto" uses native', "solvers agree"))
 
 
@@ -39,7 +39,7 @@ def test_per_sample_data_and_stacks_are_made_up():
 
 def test_solvers_that_decline_say_why():
     report = check_formulation(edited(lambda base, alpha, _: base.subject_to(ball=cp.norm(alpha) <= 2)))
-    assert set(report.declined) == {"native", "osqp", "highs"}
+    assert set(report.declined) - {"piqp"} == {"native", "osqp", "highs"}
     assert set(report.solutions) == {"ecos", "scs", "clarabel"}
     assert report.agree and "Not native: it does not take second-order cone" in str(report)
 

@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 
 from kreinopt.errors import ConvergenceWarning, InfeasibleError, InputError, SolverError
 from kreinopt.formulations import ASKF, LPSVM, KreinDual, MinMaxASKF, Program
-from kreinopt.solvers import available_solvers, solve
+from kreinopt.solvers import CvxpyBackend, available_solvers, solve
 
 GENERAL = ["osqp", "ecos", "scs", "clarabel", "highs"]
 ALL = ["native", *GENERAL]
@@ -138,6 +138,7 @@ def test_cones_match_plain_cvxpy_where_taken_and_are_declined_elsewhere(make_pro
         else:
             with pytest.raises(SolverError, match=f"{name} declines.*cones"):
                 solve(program, name)
+    assert solve(program, CvxpyBackend("CLARABEL")).objective == pytest.approx(expected, rel=1e-4)
     automatic = solve(program)
     assert automatic.solver == "clarabel"
     assert "Not native: it does not take" in automatic.explain()

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from kreinopt.errors import ConvergenceWarning, InfeasibleError
-from kreinopt.formulations import LPSVM
+from kreinopt.formulations import LPSVM, Program
+from kreinopt.gram import LowRank, Product
 from kreinopt.solvers import solve
 
 EDITS = {
@@ -33,6 +34,30 @@ def test_edits_keep_generation_and_match_plain_cvxpy(make_problem, edit, kernel)
     assert solution.options["generation"]
     assert solution.objective == pytest.approx(expected, rel=1e-6)
     assert max(np.max(c.violation()) for c in program.constraints.values()) < 1e-6
+
+
+@pytest.mark.parametrize("edit", ["none", "budget", "balance", "bounded intercept"])
+def test_many_rows_on_landmarks_are_sifted_to_the_optimum_of_plain_cvxpy(make_problem, monkeypatch, edit):
+    monkeypatch.setattr("kreinopt.solvers.backends._sifting._MOST_ROWS_WHOLE", 30)
+    problem, n = make_problem(160), 160
+    factor, signs, y = np.linalg.qr(problem.K[:, :12])[0], np.resize([9.0, -4.0], 12), problem.y
+
+    def stated(product):
+        w, xi, b = cp.Variable(n), cp.Variable(n), cp.Variable()
+        rows = {
+            "w": w >= 0,
+            "xi": xi >= 0,
+            "margin": cp.multiply(y, product(cp.multiply(y, w)) + b) >= 1 - xi,
+        }
+        return cp.sum(w) + 2 * cp.sum(xi), rows | EDITS[edit](w, xi, b, y), {"w": w}
+
+    objective, rows, _ = stated(lambda v: (factor * signs) @ (factor.T @ v))
+    expected = cp.Problem(cp.Minimize(objective), list(rows.values())).solve("CLARABEL")
+    objective, rows, variables = stated(lambda v: Product(v, LowRank(factor, signs), "K"))
+    program = Program(objective=objective, variables=variables, constraints=rows)
+    sifted = solve(program, "highs")
+    assert sifted.options["generation"]
+    assert [sifted.objective, solve(program, "clarabel").objective] == pytest.approx([expected] * 2, rel=1e-6)
 
 
 def test_it_can_be_turned_off(problem):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 import pytest
-from scipy.optimize import linprog
+from scipy.optimize import LinearConstraint, linprog, minimize
 
 from kreinopt.errors import ConvergenceWarning, InputError, SolverError
 from kreinopt.formulations import LPSVM, KreinDual, Program
@@ -81,6 +81,43 @@ def test_auto_moves_on_from_an_answer_that_is_not_certified(problem):
     solution = solve(problem.state(KreinDual()))
     assert (solution.solver, solution.status) == ("native", "optimal")
     assert "not certified" in solution.declined["liar"]
+
+
+class Box(Backend):
+    """Takes the dual dense, with bounds, in the caller's scale. It has no multipliers."""
+
+    name, bounds, dense, rescale = "box", True, True, False
+
+    def __init__(self, factor=1.0):
+        self.factor = factor
+
+    def solve(self, problem, settings, start):
+        self.problem = problem
+        result = minimize(
+            lambda x: (x @ problem.P @ x / 2 + problem.q @ x, problem.P @ x + problem.q),
+            problem.lower,
+            jac=True,
+            method="SLSQP",
+            bounds=np.column_stack([problem.lower, problem.upper]),
+            constraints=LinearConstraint(problem.A, problem.b, problem.b),
+            tol=1e-14,
+        )
+        return Answer(status=Status.OPTIMAL, x=self.factor * result.x)
+
+
+def test_a_backend_gets_what_it_asks_for_and_is_judged_without_multipliers(make_problem):
+    problem, backend = make_problem(25), Box()
+    program = problem.state(KreinDual(C=3), scale=10)
+    solution, expected = solve(program, backend), solve(program, "clarabel")
+    flipped = 10 * problem.flipped(problem.K) * np.outer(problem.y, problem.y)
+    np.testing.assert_allclose(backend.problem.P, flipped, atol=1e-9)
+    assert (backend.problem.A.shape, set(backend.problem.upper)) == ((1, 25), {3})
+    assert "multipliers of native" in solution.backend_status
+    assert solution.multipliers["label_balance"] == pytest.approx(
+        expected.multipliers["label_balance"], abs=1e-3
+    )
+    with pytest.warns(ConvergenceWarning):
+        solve(program, Box(0.99))
 
 
 def test_built_in_names_cannot_be_taken():

@@ -1,8 +1,13 @@
+import threading
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
+from kreinopt.solvers.backends._interrupt import interruptibly
 from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Outline, Point, Settings, Status
 
+# That a problem is "almost" infeasible or unbounded is a guess, and counts as a failure.
 _STATUSES = {
     "Solved": Status.OPTIMAL,
     "AlmostSolved": Status.INACCURATE,
@@ -10,9 +15,7 @@ _STATUSES = {
     "MaxIterations": Status.ITERATION_LIMIT,
     "MaxTime": Status.TIME_LIMIT,
     "PrimalInfeasible": Status.INFEASIBLE,
-    "AlmostPrimalInfeasible": Status.INFEASIBLE,
     "DualInfeasible": Status.UNBOUNDED,
-    "AlmostDualInfeasible": Status.UNBOUNDED,
 }
 
 
@@ -55,7 +58,13 @@ class Clarabel(Backend):
             first += len(rows)
         A = problem.A[order].sorted_indices() if cones.psd else problem.A
         P = sparse.triu(problem.P, format="csc")
-        result = clarabel.DefaultSolver(P, problem.q, A, problem.b[order], kinds, own).solve()
+
+        def run(stop: threading.Event) -> Any:
+            solver = clarabel.DefaultSolver(P, problem.q, A, problem.b[order], kinds, own)
+            solver.set_termination_callback(lambda info: stop.is_set())
+            return solver.solve()
+
+        result = interruptibly(run)
         return Answer(
             status=_STATUSES.get(str(result.status), Status.FAILED),
             x=np.array(result.x),

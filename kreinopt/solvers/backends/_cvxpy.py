@@ -1,14 +1,21 @@
 """Any solver that cvxpy knows, as a backend."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import replace
 from importlib.metadata import packages_distributions, version
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from kreinopt.errors import InputError
+from kreinopt.solvers.backends._cvxpy_options import KNOWN_NAMES, OptionNames, own_options, unnamed_limit
+from kreinopt.solvers.backends._interrupt import interruptibly
+from kreinopt.solvers.compile import Cones
 from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Outline, Point, Settings, Status
+from kreinopt.support import abilities_of
 
 _STATUSES = {
     cp.OPTIMAL: Status.OPTIMAL,
@@ -16,26 +23,35 @@ _STATUSES = {
     cp.USER_LIMIT: Status.ITERATION_LIMIT,
     cp.INFEASIBLE: Status.INFEASIBLE,
     cp.UNBOUNDED: Status.UNBOUNDED,
+    "infeasible_or_unbounded": Status.UNBOUNDED,  # the caller checks feasibility itself
 }
 
 
 class CvxpyBackend(Backend):
-    """Runs linear and quadratic programs on one of `cvxpy.installed_solvers()`.
+    """Runs one of `cvxpy.installed_solvers()`, with the cones that it takes.
 
     Parameters
     ----------
     solver : cvxpy's name for it, such as "MOSEK" or "SCIPY".
     name : what to register it as; the same by default.
-    option_names : the solver's own names for "tol", "max_iter" and "time_limit".
+    option_names : the solver's own name, or names, for each of "tol", "max_iter" and "time_limit". They are
+        known for Clarabel, CVXOPT, ECOS, Gurobi, HiGHS, MOSEK, OSQP, PIQP, ProxQP, SciPy and SCS.
     """
 
+    _extras = "called through cvxpy"
+
     def __init__(
-        self, solver: str, *, name: str | None = None, option_names: Mapping[str, str] | None = None
+        self, solver: str, *, name: str | None = None, option_names: OptionNames | None = None
     ) -> None:
         if solver.upper() not in (installed := cp.installed_solvers()):
             raise InputError(f"cvxpy has no solver {solver!r} installed. It has: {', '.join(installed)}.")
+        if unknown := set(option_names or ()) - {"tol", "max_iter", "time_limit"}:
+            raise InputError(
+                f"option_names can name tol, max_iter and time_limit, not {', '.join(sorted(unknown))}."
+            )
         self.name, self._solver = name or solver.lower(), solver.upper()
-        self._option_names = dict(option_names or {})
+        self._option_names = dict(KNOWN_NAMES.get(self._solver, {}) if option_names is None else option_names)
+        self.quadratic, self.cones = abilities_of(self._solver)
 
     @property
     def version(self) -> str:
@@ -46,30 +62,61 @@ class CvxpyBackend(Backend):
         )
 
     def decline(self, outline: Outline, settings: Settings) -> str | None:
-        for limit in ("max_iter", "time_limit"):
-            if getattr(settings, limit) is not None and limit not in self._option_names:
-                return f"its option_names do not say what it calls {limit}"
-        return None
+        return unnamed_limit(self._option_names, settings)
 
     def solve(self, problem: ConicProblem, settings: Settings, start: Point | None) -> Answer:
-        common = {own: getattr(settings, ours) for ours, own in self._option_names.items()}
-        options = {key: value for key, value in common.items() if value is not None} | dict(settings.options)
-        x, k = cp.Variable(len(problem.q)), problem.cones.zero
+        x, cones = cp.Variable(len(problem.q)), problem.cones
         objective = problem.q @ x
         if problem.P.nnz:  # the compiler has proved P positive semi-definite
             objective += cp.quad_form(x, problem.P, assume_PSD=True) / 2
-        rows = [problem.A[:k] @ x == problem.b[:k], problem.A[k:] @ x <= problem.b[k:]]
-        rows = [row for row in rows if row.size]
-        statement = cp.Problem(cp.Minimize(objective), rows)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            statement.solve(solver=self._solver, warm_start=False, **options)
-        solved = x.value is not None and all(row.dual_value is not None for row in rows)
-        return Answer(
-            status=_STATUSES.get(statement.status, Status.FAILED),
-            x=None if x.value is None else np.asarray(x.value),
-            y=np.concatenate([np.zeros(0), *(row.dual_value for row in rows)]) if solved else None,
-            iterations=statement.solver_stats.num_iters or 0,
-            backend_status=statement.status,
-            options=options,
+        A, b, k, m = problem.A.tocsr(), problem.b, cones.zero, cones.zero + cones.nonneg
+        rows = [A[:k] @ x == b[:k]] if k else []
+        rows += [A[k:m] @ x <= b[k:m]] if m > k else []
+        curved = []
+        if m < len(b):  # the multipliers of an equality need no knowledge of each cone's conventions
+            s = cp.Variable(len(b) - m)
+            rows, curved = [*rows, A[m:] @ x + s == b[m:]], list(_in_cones(s, cones))
+        options = own_options(self._solver, self._option_names, settings)
+        answer = run_cvxpy(cp.Problem(cp.Minimize(objective), rows + curved), self._solver, options)
+        if "tol" not in self._option_names:
+            answer = replace(
+                answer, backend_status=f"{answer.backend_status}; its option_names do not name tol"
+            )
+        has_multipliers = all(row.dual_value is not None for row in rows)
+        y = np.concatenate([np.zeros(0), *(row.dual_value for row in rows)]) if has_multipliers else None
+        return replace(answer, x=x.value, y=y)
+
+
+def run_cvxpy(problem: cp.Problem, solver: str | None, options: Mapping[str, Any]) -> Answer:
+    """Solve from cold. The point is left in the problem's variables."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")
+        interruptibly(lambda stop: problem.solve(solver=solver, warm_start=False, **deepcopy(dict(options))))
+    return Answer(
+        status=_STATUSES.get(problem.status, Status.FAILED),
+        iterations=problem.solver_stats.num_iters or 0,
+        backend_status=problem.status,
+        options=options,
+    )
+
+
+def _in_cones(s: cp.Variable, cones: Cones) -> Iterator[cp.Constraint]:
+    lengths = np.array(cones.soc, dtype=int)
+    starts, first = np.cumsum(lengths) - lengths, int(lengths.sum())
+    for length in np.unique(lengths):
+        heads = starts[lengths == length]
+        tails = cp.reshape(
+            s[(heads[:, None] + np.arange(1, length)).ravel()], (len(heads), length - 1), order="C"
         )
+        yield cp.SOC(s[heads], tails, axis=1)
+    for order in cones.psd:
+        place, upper = np.zeros((order, order), int), np.triu_indices(order)
+        place[upper] = place.T[upper] = first + np.arange(len(upper[0]))
+        matrix = cp.reshape(s[place.ravel()], place.shape, order="C")
+        yield cp.multiply(np.where(np.eye(order), 1.0, np.sqrt(0.5)), matrix) >> 0
+        first += len(upper[0])
+    end = first + 3 * cones.exp
+    if cones.exp:
+        yield cp.ExpCone(s[first:end:3], s[first + 1 : end : 3], s[first + 2 : end : 3])
+    if cones.power:
+        yield cp.PowCone3D(s[end::3], s[end + 1 :: 3], s[end + 2 :: 3], np.array(cones.power))

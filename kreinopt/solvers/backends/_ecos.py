@@ -1,8 +1,10 @@
 import numpy as np
 
+from kreinopt.solvers.backends._interrupt import interruptibly
 from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Outline, Point, Settings, Status
 
 # By exit flag. After numerical trouble (−2, −3) ECOS still returns its best point.
+# That a problem is close to infeasible or unbounded (11, 12) is a guess, and counts as a failure.
 _STATUSES = {
     0: Status.OPTIMAL,
     10: Status.INACCURATE,
@@ -10,9 +12,7 @@ _STATUSES = {
     -3: Status.INACCURATE,
     -1: Status.ITERATION_LIMIT,
     1: Status.INFEASIBLE,
-    11: Status.INFEASIBLE,
     2: Status.UNBOUNDED,
-    12: Status.UNBOUNDED,
 }
 _INTERRUPTED = -4
 
@@ -47,12 +47,16 @@ class ECOS(Backend):
         equalities = {"A": problem.A[: cones.zero], "b": problem.b[: cones.zero]} if cones.zero else {}
         dims = {"l": cones.nonneg, "q": list(cones.soc), "e": cones.exp}
         G = problem.A[rest].sorted_indices()
-        result = ecos.solve(problem.q, G, problem.b[rest], dims, **equalities, **options)
+        result = interruptibly(
+            lambda stop: ecos.solve(problem.q, G, problem.b[rest], dims, **equalities, **options)
+        )
         info = result["info"]
         if info["exitFlag"] == _INTERRUPTED:
             raise KeyboardInterrupt
+        # At its limit ECOS says 10 instead of −1 if it is close.
+        at_limit = info["exitFlag"] >= 10 and info["iter"] >= options["max_iters"]
         return Answer(
-            status=_STATUSES.get(info["exitFlag"], Status.FAILED),
+            status=Status.ITERATION_LIMIT if at_limit else _STATUSES.get(info["exitFlag"], Status.FAILED),
             x=result["x"],
             y=np.concatenate([result["y"], result["z"]])[order],
             iterations=info["iter"],

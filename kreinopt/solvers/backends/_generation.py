@@ -20,8 +20,11 @@ _IDLE_ROUNDS = 3
 _FAR = 1e6
 
 
-def solve_by_generation(form: Form, settings: Settings) -> Answer:
-    """The answer has no point if the dual does not suit, or has no optimum: the caller then solves it whole."""
+def solve_by_generation(form: Form, settings: Settings, guess: np.ndarray | None = None) -> Answer:
+    """The answer has no point if the dual does not suit, or has no optimum: the caller then solves it whole.
+
+    The columns that a `guess` at x uses are there from the start.
+    """
     n_rows, n_columns = form.A.shape
     # Write x = origin + sign∘z with z ≥ 0, or z free. A second bound gets a dual variable of its own.
     has_lower, has_upper = np.isfinite(form.lower), np.isfinite(form.upper)
@@ -43,14 +46,22 @@ def solve_by_generation(form: Form, settings: Settings) -> Answer:
     # Too few columns may not meet the rows. Far bounds on the dual are costly slacks that stand in for them.
     lower = np.maximum(bounds.lower, natural)
     model = HighsModel(
-        cost, np.where(np.isinf(lower), -_FAR, lower), np.where(np.isinf(bounds.upper), _FAR, bounds.upper)
+        cost,
+        np.where(np.isinf(lower), -_FAR, lower),
+        np.where(np.isinf(bounds.upper), _FAR, bounds.upper),
+        {"presolve": "off", **settings.options},
     )
     active = bounds.general[~is_lazy[bounds.general]]
     model.add_rows(A.rows(active).to_sparse(), b[active], active < n_free)
-    n_permanent, idle = len(active), np.zeros(len(active), int)
+    n_permanent = len(active)
+    if guess is not None:
+        used = np.flatnonzero(is_lazy & (guess != origin)[order])
+        model.add_rows(sparse.csr_array(A.rows(used).to_dense()), b[used], np.zeros(len(used), bool))
+        active = np.append(active, used)
+    idle = np.zeros(len(active), int)
     budget, best = Budget(settings), -np.inf
     while True:
-        answer = model.run(replace(budget.remaining(), options={"presolve": "off", **settings.options}))
+        answer = model.run(budget.remaining())
         budget.iterations += answer.iterations
         if answer.x is None or answer.y is None or answer.status in (Status.INFEASIBLE, Status.UNBOUNDED):
             return Answer(status=Status.FAILED, iterations=budget.iterations)

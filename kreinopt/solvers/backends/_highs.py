@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from kreinopt.solvers.backends._generation import solve_by_generation
 from kreinopt.solvers.backends._highs_model import HighsModel
+from kreinopt.solvers.backends._sifting import solve_by_sifting
 from kreinopt.solvers.compile import Bounds, Form, LinearMap
 from kreinopt.solvers.contract import (
     AT_A_LIMIT,
@@ -25,6 +25,7 @@ class HiGHS(Backend):
 
     name = "highs"
     _package = "highspy"
+    _extras = "with column generation on a dense linear program"
 
     def cost(self, outline: Outline) -> float | None:
         # Its active-set method is slow on a quadratic objective, so it runs one only if named.
@@ -32,10 +33,15 @@ class HiGHS(Backend):
 
     def _solve_form(self, form: Form, settings: Settings, start: Point | None) -> Answer:
         options = dict(settings.options)
-        generate = options.pop("generation", True)
+        # Only the simplex method gains from a basis that is kept between rounds.
+        generate = options.pop(
+            "generation", self.rescale and options.get("solver", "choose") in ("choose", "simplex")
+        )
+        if self.rescale:  # by default it drops entries under 1e-9, which a kernel has many of
+            options = {"small_matrix_value": 1e-12, **options}
         budget = Budget(replace(settings, options=options))
         if generate and form.is_linear and form.A.blocks:
-            answer = solve_by_generation(form, replace(budget.remaining(), tol=settings.tol * self._margin))
+            answer = solve_by_sifting(form, replace(budget.remaining(), tol=settings.tol * self._margin))
             budget.iterations += answer.iterations
             if answer.status in AT_A_LIMIT or is_certified(form, answer, settings.tol):
                 return replace(answer, options={**answer.options, "generation": True})
@@ -47,8 +53,8 @@ class HiGHS(Backend):
         bounds = Bounds.among(A, problem.b, problem.cones)
         general = bounds.general
         # The active-set method takes small curvature for none, and then cycles.
-        gain = max(1.0, 1 / problem.P.diagonal().max()) if problem.P.nnz else 1.0
-        model = HighsModel(gain * problem.q, bounds.lower, bounds.upper)
+        gain = max(1.0, 1 / problem.P.diagonal().max()) if problem.P.nnz and self.rescale else 1.0
+        model = HighsModel(gain * problem.q, bounds.lower, bounds.upper, settings.options)
         model.add_rows(A.plain[general], problem.b[general], general < problem.cones.zero)
         if problem.P.nnz:
             model.set_hessian(gain * problem.P)
@@ -63,6 +69,6 @@ class HiGHS(Backend):
 def has_feasible_point(form: Form) -> bool:
     """Whether the linear rows and the bounds can all hold, by the simplex method."""
     rows = np.arange(form.cones.zero + form.cones.nonneg)
-    model = HighsModel(np.zeros(len(form.q)), form.lower, form.upper)
+    model = HighsModel(np.zeros(len(form.q)), form.lower, form.upper, {})
     model.add_rows(form.A.rows(rows).to_sparse(), form.b[rows], rows < form.cones.zero)
     return model.run(Settings(tol=1e-9)).status not in (Status.INFEASIBLE, Status.UNBOUNDED)

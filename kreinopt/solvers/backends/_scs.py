@@ -1,9 +1,14 @@
+import threading
+from typing import Any
+
+import numpy as np
 from scipy import sparse
 
+from kreinopt.solvers.backends._interrupt import interruptibly
 from kreinopt.solvers.contract import Answer, Backend, ConicProblem, Outline, Point, Settings, Status
 
 _STATUSES = {1: Status.OPTIMAL, -2: Status.INFEASIBLE, -1: Status.UNBOUNDED}
-_GUESSES_AT_A_LIMIT = (2, -6, -7)
+_GUESSES_AT_A_LIMIT = (2, -3, -6, -7)
 _INTERRUPTED = -5
 
 
@@ -27,33 +32,32 @@ class SCS(Backend):
             **({} if settings.time_limit is None else {"time_limit_secs": float(settings.time_limit)}),
             **settings.options,
         }
-        cones = problem.cones
-        solver = scs.SCS(
-            {"P": sparse.triu(problem.P, format="csc"), "c": problem.q, "A": problem.A, "b": problem.b},
-            {
-                "z": cones.zero,
-                "l": cones.nonneg,
-                "q": list(cones.soc),
-                "s": list(cones.psd),
-                "ep": cones.exp,
-                "p": list(cones.power),
-            },
-            **options,
-        )
-        warm = {} if start is None else {"x": start[0], "y": start[1], "s": problem.b - problem.A @ start[0]}
-        result = solver.solve(warm_start=bool(warm), **warm)
+        cones, A, b = problem.cones, problem.A, problem.b
+        if not len(b):  # SCS insists on a row
+            A, b = sparse.csc_matrix((1, len(problem.q))), np.zeros(1)
+        data = {"P": sparse.triu(problem.P, format="csc"), "c": problem.q, "A": A, "b": b}
+        sizes = {"z": cones.zero + len(b) - len(problem.b), "l": cones.nonneg, "ep": cones.exp}
+        lists = {"q": list(cones.soc), "s": list(cones.psd), "p": list(cones.power)}
+        warm = {"x": start[0], "y": start[1], "s": b - A @ start[0]} if start and len(problem.b) else {}
+
+        def run(stop: threading.Event) -> Any:
+            solver = scs.SCS(data, sizes | lists, **options)
+            return None if stop.is_set() else solver.solve(warm_start=bool(warm), **warm)
+
+        result = interruptibly(run)
         info = result["info"]
         if info["status_val"] == _INTERRUPTED:
             raise KeyboardInterrupt
         status = _STATUSES.get(info["status_val"], Status.FAILED)
         if info["status_val"] in _GUESSES_AT_A_LIMIT:
-            status = Status.TIME_LIMIT if "time_limit" in info["status"] else Status.ITERATION_LIMIT
+            status = Status.ITERATION_LIMIT if info["iter"] >= options["max_iters"] else Status.TIME_LIMIT
+        # Unless it is told, SCS picks its linear solver by itself, and the choice changes its speed.
+        picked = "mkl" if "mkl" in info["lin_sys_solver"] else "qdldl"
         return Answer(
             status=status,
             x=result["x"],
-            y=result["y"],
+            y=result["y"][: len(problem.b)],
             iterations=info["iter"],
             backend_status=info["status"],
-            # SCS picks its linear solver by itself, and the choice changes its speed.
-            options={**options, "linear_solver": info.get("lin_sys_solver", "")},
+            options={"linear_solver": picked, **options},
         )

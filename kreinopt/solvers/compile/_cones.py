@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+_ROUNDING = 1e-15
+
 CONE_NAMES = {
     "soc": "second-order cones",
     "psd": "semidefinite cones",
@@ -63,25 +65,32 @@ def curved_violations(cones: Cones, s: np.ndarray, *, dual: bool = False) -> np.
         x, y, z = triples[:, : cones.exp]
         if dual:
             x, y = x - y, -x
-        violations.append(_least_shift(lambda t: (y + t) * np.log((z + t) / (y + t)) >= x - t, y, z, x))
+        violations.append(
+            _least_shift(lambda t, y, z, x: (y + t) * np.log((z + t) / (y + t)) >= x - t, y, z, x)
+        )
     if cones.power:
         a = np.array(cones.power)
         u, v, w = triples[:, cones.exp :]
         if dual:
             u, v = u / a, v / (1 - a)
-        violations.append(_least_shift(lambda t: (u + t) ** a * (v + t) ** (1 - a) >= np.abs(w), u, v, w))
+        violations.append(
+            _least_shift(lambda t, u, v, w, a: (u + t) ** a * (v + t) ** (1 - a) >= np.abs(w), u, v, w, a)
+        )
     return np.maximum(np.concatenate(violations), 0) if violations else np.zeros(0)
 
 
-def _least_shift(
-    inside: Callable[[np.ndarray], np.ndarray], first: np.ndarray, second: np.ndarray, third: np.ndarray
-) -> np.ndarray:
-    """Bisect for the least shift that makes `first` and `second` positive and satisfies `inside`."""
-    low = np.maximum(0, -np.minimum(first, second))
-    high = low + 4 * (np.abs(first) + np.abs(second) + np.abs(third))
+def _least_shift(inside: Callable[..., np.ndarray], *rows: np.ndarray) -> np.ndarray:
+    """Bisect for the least shift that makes the first two rows positive and satisfies `inside(shift, *rows)`."""
+    shift = np.maximum(0, -np.minimum(rows[0], rows[1]))
+    size = 4 * (np.abs(rows[0]) + np.abs(rows[1]) + np.abs(rows[2]))
     with np.errstate(all="ignore"):
-        for _ in range(60):
-            middle = (low + high) / 2
-            holds = inside(middle)
+        outside = np.flatnonzero(~inside(shift + _ROUNDING * size, *rows))
+        rows, least = tuple(row[outside] for row in rows), shift[outside]
+        # On a logarithmic scale, since two digits of the shift will do.
+        low, high = _ROUNDING * size[outside], size[outside]
+        for _ in range(12 if outside.size else 0):
+            middle = np.sqrt(low) * np.sqrt(high)
+            holds = inside(least + middle, *rows)
             low, high = np.where(holds, low, middle), np.where(holds, middle, high)
-    return high
+    shift[outside] += high
+    return shift

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -60,6 +61,8 @@ class Form:
     row_groups: np.ndarray
     shares_of_q: tuple[np.ndarray, ...]
     expanded_constant: float = 0.0
+    # Of a form that `rescaled` returned: the form in the caller's scale, and its `Scaling`.
+    origin: tuple["Form", Any] | None = None
 
     @property
     def is_linear(self) -> bool:
@@ -78,6 +81,16 @@ class Form:
     def reach(self) -> np.ndarray:
         """The largest sparse coefficient of each variable in each row."""
         return self.sparse_reach(self.A)
+
+    @cached_property
+    def magnitudes(self) -> sparse.csr_array:
+        return abs(self.A.plain)
+
+    @cached_property
+    def curvature(self) -> np.ndarray:
+        """The diagonal of the quadratic terms' Hessian, exactly if their arguments only scale variables."""
+        parts = (2 * t.weight * (t.argument.plain.power(2).T @ t.matrix.diagonal) for t in self.quadratics)
+        return sum(parts, self.P.diagonal())
 
     def sparse_reach(self, linear: LinearMap) -> np.ndarray:
         plain = linear.plain

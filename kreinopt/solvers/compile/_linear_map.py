@@ -19,6 +19,11 @@ class DenseBlock:
     core: Any
     right: sparse.csr_array
 
+    @property
+    def is_thin(self) -> bool:
+        """Whether the core has two factors that are smaller than itself."""
+        return isinstance(self.core, LowRank) and 2 * len(self.core.values) < self.core.shape[0]
+
     def rows_of_core(self) -> tuple[sparse.csr_array, np.ndarray]:
         """S and as few dense rows R as will do, with S @ R = left @ core."""
         needed, used = np.unique(self.left.indices), np.flatnonzero(np.diff(self.left.indptr))
@@ -86,11 +91,26 @@ class LinearMap:
             result = result + left @ sparse.csr_array(rows) @ block.right
         return sparse.csr_array(result)
 
+    def through_factors(self) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array]:
+        """S, L and R with S + L @ R equal to the map, where L and R hold the blocks that are of low rank."""
+        thin = [block for block in self.blocks if block.is_thin]
+        lefts = [sparse.csr_array(b.left @ (b.core.vectors * b.core.values)) for b in thin]
+        rights = [sparse.csr_array((b.right.T @ b.core.vectors).T) for b in thin]
+        return (
+            LinearMap(self.plain, tuple(block for block in self.blocks if block not in thin)).to_sparse(),
+            sparse.hstack([sparse.csr_array((self.shape[0], 0)), *lefts], format="csr"),
+            sparse.vstack([sparse.csr_array((0, self.shape[1])), *rights], format="csr"),
+        )
+
     def to_dense(self, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         result = self.plain[:, columns].toarray()
         for block in self.blocks:
-            left, rows = block.rows_of_core()
-            result += (left @ rows) @ block.right[:, columns]
+            if block.is_thin:
+                vectors, right = block.core.vectors, block.right[:, columns].T.tocsr()
+                result += (block.left @ vectors * block.core.values) @ (right @ vectors).T
+            else:
+                left, rows = block.rows_of_core()
+                result += (left @ rows) @ block.right[:, columns]
         return result
 
     def thin_factors(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:

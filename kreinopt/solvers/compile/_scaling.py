@@ -78,7 +78,8 @@ def rescaled(form: Form, shrink: np.ndarray | float = 1.0) -> tuple[Form, Scalin
         A=form.A.scaled(1 / row_sizes, units),
         b=form.b / row_sizes,
     )
-    return scaled, Scaling(units, row_sizes, cost)
+    scaling = Scaling(units, row_sizes, cost)
+    return replace(scaled, origin=(form, scaling)), scaling
 
 
 def _reach(form: Form, linear: LinearMap) -> np.ndarray:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         point_of,
     )
     from kreinopt.solvers.contract._certificate import Certificate, Judged, Tangent, judge
-    from kreinopt.solvers.contract._conic import ConicProblem
+    from kreinopt.solvers.contract._conic import ConicProblem, spelled_out
     from kreinopt.solvers.contract._outline import Outline, outline_of
 
 __getattr__, __dir__ = lazy_exports(__name__)

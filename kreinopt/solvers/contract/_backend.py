@@ -1,7 +1,8 @@
 """What a backend is given, what it returns, and the class to derive one from."""
 
+import copy
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from importlib.metadata import version
@@ -11,7 +12,7 @@ import numpy as np
 
 from kreinopt.solvers.compile import CONE_NAMES, Form, curved_kinds
 from kreinopt.solvers.contract._certificate import AT_THE_POINT, Judged, Tangent, judge
-from kreinopt.solvers.contract._conic import ConicProblem, spelled_out
+from kreinopt.solvers.contract._conic import ConicProblem, Spelling, spelled_out
 from kreinopt.solvers.contract._outline import Outline, outline_of
 
 Point = tuple[np.ndarray, np.ndarray]
@@ -43,11 +44,17 @@ class Settings:
     max_iter: int | None = None
     time_limit: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    # Another solver's name and its multipliers for a form, to judge an answer that has none.
+    _lender: Callable[[Form], tuple[str, np.ndarray]] | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Answer:
-    """What a backend claims. With multipliers y, an optimum has Px + q + Aᵀy = 0 and y in the dual cones."""
+    """What a backend claims. With multipliers y, an optimum has Px + q + Aᵀy = 0 and y in the dual cones.
+
+    With bounds as bounds, that holds for the variables that are off them. If y is None, the multipliers come
+    from another solver, whose time is not counted, and `backend_status` says so.
+    """
 
     status: Status
     x: np.ndarray | None = None
@@ -108,13 +115,22 @@ class Backend:
     name : what `solver=` calls it.
     cones : the cones that it takes beyond linear rows, among "soc", "psd", "exp" and "power".
     quadratic : whether it takes P. If not, but it takes "soc", a quadratic objective arrives as a cone.
+    bounds : whether it takes bounds on variables as `lower` and `upper`, and not as rows.
+    dense : whether it takes P and A as NumPy arrays.
+    rescale : whether the problem arrives with its variables, rows and objective of order one. If not, it
+        arrives whole and in the caller's scale.
     """
 
     name: str = ""
     cones: frozenset[str] = frozenset()
     quadratic: bool = True
+    bounds: bool = False
+    dense: bool = False
+    rescale: bool = True
 
     _package: ClassVar[str | None] = None
+    # What the adapter adds to its library, unless the backend runs as it comes.
+    _extras: ClassVar[str] = ""
     # The first attempt asks for this fraction of the certificate's tolerance.
     _margin: ClassVar[float] = 1e-2
 
@@ -128,6 +144,20 @@ class Backend:
         kinds = {"soc": "SOCP", "psd": "SDP", "exp": "exponential cones", "power": "power cones"}
         qp = ["QP"] if self.quadratic else ["QP by conversion"] if "soc" in self.cones else []
         return ", ".join(["LP", *qp, *(label for kind, label in kinds.items() if kind in self.cones)])
+
+    @property
+    def label(self) -> str:
+        """What kreinopt adds to the solver, for a report that compares it with others."""
+        if not self.rescale:
+            return "as it comes, on the unscaled problem"
+        return "; ".join(filter(None, ["on the rescaled problem", self._extras]))
+
+    def _as_it_comes(self) -> "Backend | None":
+        if type(self).solve is Backend.solve:  # it reads the form itself
+            return None
+        plain = copy.copy(self)
+        plain.name, plain.rescale = f"{self.name}-plain", False
+        return plain
 
     def solve(self, problem: ConicProblem, settings: Settings, start: Point | None) -> Answer:
         """Solve from `start`, which is an earlier (x, y) or None and may be ignored."""
@@ -150,6 +180,8 @@ class Backend:
             return f"it does not take {' or '.join(CONE_NAMES[kind] for kind in sorted(missing))}"
         if not (form.is_linear or self.quadratic or "soc" in self.cones):
             return "it does not take a quadratic objective"
+        if (form.norms or form.quartics) and not (self.rescale or "soc" in self.cones):
+            return "it does not take a norm or fourth powers in the objective"
         return self.decline(outline_of(form), settings)
 
     def _cost(self, form: Form, settings: Settings) -> float | None:
@@ -159,34 +191,56 @@ class Backend:
         # Bounds far beyond the likely solution, as with a huge C, upset general solvers. Try without.
         lower = np.where(form.lower < -_FAR, -np.inf, form.lower)
         upper = np.where(form.upper > _FAR, np.inf, form.upper)
-        budget = Budget(settings)
-        if np.any(lower != form.lower) or np.any(upper != form.upper):
-            answer = self._solve_until_certified(replace(form, lower=lower, upper=upper), settings, start)
-            budget.iterations = answer.iterations
-            if budget.exhausted() or is_certified(form, answer, settings.tol):
-                return answer
-        answer = self._solve_until_certified(form, budget.remaining(), start)
-        return replace(answer, iterations=answer.iterations + budget.iterations)
+        budget, answers = Budget(settings), []
+        has_far = self.rescale and (np.any(lower != form.lower) or np.any(upper != form.upper))
+        for tried in [replace(form, lower=lower, upper=upper), form] if has_far else [form]:
+            answers.append(self._solve_until_certified(tried, budget.remaining(), start))
+            budget.iterations += answers[-1].iterations
+            if tried is form or budget.exhausted() or is_certified(form, answers[-1], settings.tol):
+                break
+        answer = answers[-1]
+        if answers[1:] and (judged := judge_answer(form, answers[0], settings.tol)) is not None:
+            last, first = judge_answer(form, answer, settings.tol), judged.certificate
+            # A point whose gap is closed also refutes a claim that there is no optimum.
+            if first.worst < last.certificate.worst if last else replace(first, score_error=0.0).passed:
+                answer = answers[0]
+        return replace(answer, iterations=budget.iterations)
+
+    def _spell(self, form: Form) -> Spelling:
+        needs = {"quadratic": self.quadratic, "bounds": self.bounds, "dense": self.dense}
+        if self.rescale or form.origin is None:
+            return spelled_out(form, **needs)
+        original, scaling = form.origin
+        prices = scaling.cost / scaling.row_sizes
+        return replace(spelled_out(original, **needs), units=scaling.units, prices=prices, cost=scaling.cost)
 
     def _solve_until_certified(self, form: Form, settings: Settings, start: Point | None) -> Answer:
         """Ask for more and more accuracy until the certificate passes, since no solver's tolerance is ours."""
-        spelling = spelled_out(form, quadratic=self.quadratic)
+        spelling = self._spell(form)
         budget, tol = Budget(settings), max(settings.tol * self._margin, _TIGHTEST)
         warm = None if start is None else spelling.extend(*start)
-        best, least = None, np.inf
+        best, least, borrowed = None, np.inf, None
         while True:
-            answer = self.solve(spelling.problem, replace(budget.remaining(), tol=tol), warm)
+            answer = self.solve(spelling.problem, replace(budget.remaining(), tol=tol, _lender=None), warm)
             budget.iterations += answer.iterations
-            if (warm := point_of(answer)) is None:
+            if (warm := point_of(answer)) is not None:
+                x, y = spelling.columns_of(warm[0]), spelling.rows_of(warm[1])
+                answer = replace(answer, x=x, y=y, _tangent=spelling.tangent(warm[1]))
+            elif answer.x is not None and answer.y is None and settings._lender is not None:
+                lender, y = borrowed = borrowed or settings._lender(form)
+                word = f"{answer.backend_status or answer.status}, judged by the multipliers of {lender}"
+                answer = replace(answer, x=spelling.columns_of(answer.x), y=y, backend_status=word)
+            if (judged := judge_answer(form, answer, settings.tol)) is None:
                 return replace(best or answer, iterations=budget.iterations)
-            x, y = spelling.restrict(*warm)
-            tangent = spelling.tangent(warm[1])
-            certificate = judge(form, x, y, settings.tol, tangent).certificate
-            if best is None or certificate.worst < least:
-                best, least = replace(answer, x=x, y=y, _tangent=tangent), certificate.worst
-            if certificate.passed:
+            # The same answer again means that the tolerance does not reach the solver, as when an option sets it.
+            worst, is_stuck = judged.certificate.worst, judged.certificate.worst == least
+            if answer.status == Status.FAILED and best is not None and worst > settings.tol:
+                return replace(best, iterations=budget.iterations)
+            if best is None or worst < least:
+                best, least = answer, worst
+            if worst <= settings.tol:
                 return replace(best, iterations=budget.iterations)
             limit = budget.exhausted()
-            if limit or answer.status != Status.OPTIMAL or tol <= _TIGHTEST:
+            if limit or answer.status != Status.OPTIMAL or tol <= _TIGHTEST or is_stuck:
                 return replace(best, status=limit or answer.status, iterations=budget.iterations)
-            tol = max(tol * np.clip(0.3 * settings.tol / certificate.worst, 1e-3, 0.1), _TIGHTEST)
+            tol = max(tol * float(np.clip(0.3 * settings.tol / worst, 1e-3, 0.1)), _TIGHTEST)

@@ -13,11 +13,13 @@ _FLOOR = 1e-3
 _FAR = 100.0
 # A cost this far under the others of its variable is rounding.
 _NEGLIGIBLE = 1e-12
+# The scores must be within this many tolerances: 1e-3 by default, as in libsvm.
+_SCORE_TOLERANCES = 100.0
 
 
 @dataclass(frozen=True)
 class Certificate:
-    """How good a solution is. All three figures are relative, so they do not depend on the data's scale.
+    """How good a solution is. All the figures are relative, so they do not depend on the data's scale.
 
     Attributes
     ----------
@@ -26,6 +28,8 @@ class Certificate:
     gap : a bound on how much lower the objective can go, relative to the objective.
     tol : what each figure had to be within.
     scope : "global", or "partial" for an alternation, where it says that no one block can improve.
+        It is "stationary" for a convex-concave statement, and "reference" if the gap is to another solver's optimum.
+    score_error : how far the scores are from right, relative to their size. It must be within 100 × tol.
     """
 
     primal_residual: float
@@ -33,10 +37,13 @@ class Certificate:
     gap: float
     tol: float
     scope: str = "global"
+    score_error: float = 0.0
 
     @property
     def worst(self) -> float:
-        return float(np.max([self.primal_residual, self.dual_residual, self.gap]))
+        return float(
+            np.max([self.primal_residual, self.dual_residual, self.gap, self.score_error / _SCORE_TOLERANCES])
+        )
 
     @property
     def passed(self) -> bool:
@@ -101,9 +108,10 @@ def _cost_of_a_step(form: Form, movable: np.ndarray) -> float:
 
 
 def _judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, tangent: Tangent) -> Judged:
-    cones, magnitudes = form.cones, abs(form.A.plain)
+    cones, magnitudes = form.cones, form.magnitudes
     n_linear, lengths = cones.zero + cones.nonneg, curved_lengths(cones)
     value, slope, shortfall = form.evaluate(x, tangent.direction)
+    own_slope = slope  # the scores come from x, however well the multipliers know the optimum
     if tangent.F is not None:
         offset = tangent.image - tangent.F @ x
         slope, shortfall = slope + tangent.F.T @ offset, shortfall + offset @ offset / 2
@@ -136,8 +144,49 @@ def _judge(form: Form, x: np.ndarray, y: np.ndarray, tol: float, tangent: Tangen
         dual = max(dual, curved_violations(cones, y[n_linear:], dual=True).max() / slope_scale)
         gap += np.abs(np.add.reduceat(y[n_linear:] * slack[n_linear:], starts)).sum()
 
+    if form.A.blocks:
+        score_error = _error_of_rows(form, x, y, own_slope, gap - _NEGLIGIBLE * abs(value))
+    else:
+        score_error = _error_of_gradient(form, x, own_slope, pull, sizes)
+
     smallest_objective = _FLOOR * _cost_of_a_step(form, room > _FLOOR * size)
     # A constant in the objective must not make the gap look small. If it cancels the rest, digits run out.
     varying = min(abs(value), abs(value + form.expanded_constant))
     gap /= max(min(varying, abs(value + form.constant)), _FLOOR * varying, smallest_objective)
-    return Judged(x, y, reduced_cost, Certificate(float(primal) + 0.0, float(dual), float(gap), tol))
+    certificate = Certificate(float(primal) + 0.0, float(dual), float(gap), tol, score_error=score_error)
+    return Judged(x, y, reduced_cost, certificate)
+
+
+def _error_of_gradient(
+    form: Form, x: np.ndarray, slope: np.ndarray, pull: np.ndarray, sizes: np.ndarray
+) -> float:
+    """In a dual the scores are the gradient of the quadratic terms. This is the most that one variable's own
+    best move would change its score, so no huge variable hides another.
+
+    It is relative to the scores' variation, or to the margin that they aim at if that is less.
+    """
+    largest, curvature = form.largest_by_variable, form.curvature
+    room = np.where(slope + pull > 0, x - form.lower, form.upper - x)
+    moves = largest(np.minimum(np.abs(slope + pull), curvature * np.where(curvature > 0, room, 0.0)))
+    margin = np.max([largest(form.q), largest(pull), _FLOOR * largest(curvature)], axis=0)
+    # Scores that a row holds to a millionth of what the bounds allow count as that much, so that zero can pass.
+    allowed = np.minimum(margin, largest(curvature * np.where(curvature > 0, form.upper - form.lower, 0.0)))
+    scale = np.minimum(
+        margin, np.max([largest(slope - form.q), largest(curvature) * sizes, _FLOOR**2 * allowed], axis=0)
+    )
+    beyond_rounding = moves - 0.1 * _NEGLIGIBLE * margin
+    return float(np.max(beyond_rounding[scale > 0] / scale[scale > 0], initial=0.0))
+
+
+def _error_of_rows(form: Form, x: np.ndarray, y: np.ndarray, slope: np.ndarray, gap: float) -> float:
+    """In a primal the scores are dense rows. This is the gap over the penalty on the variables in them, which no
+    huge loss inflates. With a squared norm for a penalty, its root bounds the function's relative error.
+    """
+    columns = np.concatenate([block.right.indices for block in form.A.blocks])
+    used = np.flatnonzero(np.bincount(columns, minlength=len(x)))
+    penalty = abs(x[used] @ (slope + form.q)[used]) / 2
+    # A function of zero is measured against a unit step, or against one sample's pull if that moves it less.
+    curvature, price = form.curvature[used].mean(), np.abs(form.q[used]).mean()
+    pull = np.abs(y[form.A.dense_rows()]).max(initial=0.0)
+    floor = price + (min(curvature, max(pull, _FLOOR) ** 2 / curvature) / 2 if curvature else 0.0)
+    return float(max(gap, 0.0) / max(penalty, floor)) if floor else 0.0

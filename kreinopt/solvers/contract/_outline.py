@@ -1,6 +1,7 @@
 """The size and structure of a problem, from which a backend says whether it takes it, and at what cost."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from kreinopt.solvers.compile import Cones, Form
 
@@ -35,6 +36,10 @@ class Outline:
         return sum(float(max(shape)) * min(shape) ** 2 for shape in self.dense_shapes)
 
 
+def _shape_of(block: Any) -> tuple[int, int]:
+    return (2 * block.core.shape[0], len(block.core.values)) if block.is_thin else block.core.shape
+
+
 def outline_of(form: Form) -> Outline:
     matrices = [term.matrix for term in (*form.quadratics, *form.norms)]
     shapes = [(M.size, len(M.factored[1]) if M.is_thin else M.size) for M in matrices]
@@ -44,5 +49,8 @@ def outline_of(form: Form) -> Outline:
         cones=form.cones,
         quadratic=not form.is_linear,
         sparse_entries=form.P.nnz + sum(linear.plain.nnz for linear in maps),
-        dense_shapes=(*shapes, *(block.core.shape for linear in maps for block in linear.blocks)),
+        dense_shapes=(
+            *shapes,
+            *(_shape_of(b) for linear in maps for b in linear.blocks),
+        ),
     )

@@ -55,6 +55,7 @@ class Steps:
             gap=gap,
             tol=self.tol,
             scope=scope,
+            score_error=solutions[0].certificate.score_error,
         )
         status = next((s.status for s in solutions if s.certificate.worst > self.tol), Status.OPTIMAL)
         whole = replace(solutions[0], certificate=certificate, **fields)
