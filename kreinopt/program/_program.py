@@ -10,6 +10,8 @@ import numpy as np
 
 from kreinopt.errors import FormulationError
 from kreinopt.gram import Function, Quadratic
+from kreinopt.program._latex import as_latex
+from kreinopt.program._plain import plain_problem
 from kreinopt.program._text import as_text
 from kreinopt.support import rebuilt
 
@@ -208,6 +210,18 @@ class Program:
                 "or uses a variable that is in neither the objective nor a constraint."
             )
         return np.array(value)
+
+    def to_cvxpy(self) -> cp.Problem:
+        """The statement in cvxpy's own atoms, on the same variables."""
+        return plain_problem(self.objective, self.constraints, self.variables)
+
+    def to_latex(self, **symbols: Any) -> str:
+        """The statement as an `aligned` environment of amsmath, for a paper.
+
+        Name constants by keyword, as in `to_latex(C=10, w=task.weight)`: each is printed wherever that number
+        or a multiple of that array occurs. Labels are y, and other arrays get a symbol and a line with their shape.
+        """
+        return as_latex(self.objective, self.constraints, self.variables, self.function, symbols)
 
     def __str__(self) -> str:
         lines = [f"minimise    {self._show(self.objective)}"]

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         Inequality,
         Wrap,
         abilities_of,
+        give_name,
         indicator,
         pulled_back,
         rebuilt,

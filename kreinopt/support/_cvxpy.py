@@ -42,6 +42,10 @@ def pulled_back(atom: Any, values: list[Any], index: int, slope: np.ndarray) -> 
     return np.reshape(jacobian @ slope.ravel(order="F"), shape, order="F")
 
 
+def give_name(variable: cp.Variable, name: str) -> None:
+    variable._name = name
+
+
 def set_value(variable: cp.Variable, value: Any) -> None:
     """Without cvxpy's check of its sign, which a solver's answer meets only to a tolerance."""
     variable.save_value(value)
