@@ -76,7 +76,7 @@ class Classes(Target):
         names = self.classes if readable else np.arange(len(self.classes))
         return {"classes_": names[self._counts > 0]}, names[self.y]
 
-    def splits(self, cv: Any, groups: Any, *, stratified: bool = True) -> list[Split]:
+    def splits(self, cv: Any, routed: Mapping[str, Any], *, stratified: bool = True) -> list[Split]:
         """Classes too rare for the folds get a warning, or an error unless two others carry the search."""
         names, counts = self.classes.tolist(), self._counts
         cv, rare = 5 if cv is None else cv, ""
@@ -86,7 +86,7 @@ class Classes(Target):
                 raise InputError(f"{rare}. Lower cv, or leave the class out.")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")  # ours names it
-            splits = super().splits(cv, groups, stratified=stratified)
+            splits = super().splits(cv, routed, stratified=stratified)
         for k, (train, _) in enumerate(splits):
             if not (counts := self.take(train)._counts).all():
                 lack = f"The training fold {k} has no sample of the class {names[counts.argmin()]!r}"

@@ -3,17 +3,15 @@
 import numbers
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
-from sklearn.utils.metadata_routing import MetadataRequest
 
 from kreinopt.errors import InputError
 from kreinopt.estimators._askf import PooledSpectrum, askf_variant
 from kreinopt.estimators._classes import StatementClassifier
-from kreinopt.estimators._kernel_classifier import with_sample_data
 from kreinopt.estimators._krein import krein_formulation
 from kreinopt.estimators._machine import Landmarks, parameters
 from kreinopt.estimators._paths import Path, along_C
@@ -110,15 +108,6 @@ class KernelClassifierCV(Search, StatementClassifier, Landmarks):
     cv: Any = 5
     _: KW_ONLY
     scoring: Any = None
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **sample_data: Any) -> Self:
-        """Search and refit. `groups` goes to the splitter, and what the formulation names goes to it."""
-        if "groups" in getattr(self.formulation, "sample_data", ()):
-            sample_data["groups"] = groups
-        return self._search(X, y, sample_weight, groups, sample_data)
-
-    def get_metadata_routing(self) -> MetadataRequest:
-        return with_sample_data(super().get_metadata_routing(), self.formulation)
 
     def _candidates(self) -> list[Candidate]:
         formulation = KreinDual() if self.formulation is None else self.formulation

@@ -4,6 +4,7 @@ from typing import Any, Self
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from kreinopt.estimators._classes import StatementClassifier
+from kreinopt.estimators._routing import with_sample_data
 from kreinopt.formulations import Formulation, KreinDual
 from kreinopt.solvers import DEFAULT_TOL, Backend
 
@@ -70,10 +71,3 @@ class KernelClassifier(StatementClassifier):
 
     def get_metadata_routing(self) -> MetadataRequest:
         return with_sample_data(super().get_metadata_routing(), self.formulation)
-
-
-def with_sample_data(request: MetadataRequest, formulation: Formulation | None) -> MetadataRequest:
-    """Under scikit-learn's metadata routing, ask for the per-sample data that the formulation requires."""
-    for name in getattr(formulation, "sample_data", ()):
-        request.fit.add_request(param=name, alias=True)
-    return request

@@ -1,6 +1,7 @@
 """What every estimator shares, whatever its y: the kernel, the solves, and the scores of new samples."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self, dataclass_transform
 
@@ -9,13 +10,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, MemoryLimitError
 from kreinopt.estimators._expansion import Expansion
 from kreinopt.estimators._fits import fit_all
 from kreinopt.estimators._similarity import Precomputed, Similarity, is_pairwise, similarity_of
 from kreinopt.estimators._target import Target
 from kreinopt.estimators._training import Training, TrainingSet
 from kreinopt.formulations import Formulation
+from kreinopt.gram import LANDMARK_ADVICE
 from kreinopt.solvers import DEFAULT_TOL, Backend, Settings, configure, warn_of
 from kreinopt.validation import Samples, plain_column_names, require_known_columns
 
@@ -81,16 +83,21 @@ class KernelMachine(BaseEstimator):
         """For a constructor that is written out, as it takes shared parameters by position."""
         self.__dict__.update({name: arguments[name] for name in arguments.keys() - {"self", "__class__"}})
 
-    def _forget(self) -> None:
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
         """A fit that fails must not leave parts of an older model."""
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
+        try:
+            yield
+        except MemoryError as error:  # what a kernel or a general solver takes cannot be known in advance
+            raise MemoryLimitError(f"The fit ran out of memory. {error} " + LANDMARK_ADVICE) from error
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, data: Mapping[str, Any]) -> Self:
-        self._forget()
-        formulation, solving = self._formulation(), self._solver_settings()
-        given = self._checked(formulation, X, y, sample_weight, data)
-        return self._solve(formulation, self._prepared(given), *solving)
+        with self._fitting():
+            formulation, solving = self._formulation(), self._solver_settings()
+            given = self._checked(formulation, X, y, sample_weight, data)
+            return self._solve(formulation, self._prepared(given), *solving)
 
     def _solver_settings(self) -> tuple[Backend | None, Settings]:
         return configure(self.solver, self.tol, self.max_iter, self.time_limit, self.solver_options)

@@ -6,12 +6,14 @@ from typing import Any, Self
 import numpy as np
 from joblib import Parallel, delayed
 from scipy.stats import rankdata
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from kreinopt.errors import ConvergenceWarning, DataWarning, InfeasibleError, InputError, option
 from kreinopt.estimators._fits import Fit
 from kreinopt.estimators._machine import KernelMachine
 from kreinopt.estimators._paths import Path, one_by_one
-from kreinopt.estimators._scoring import Judge
+from kreinopt.estimators._routing import asked_for, routed, with_sample_data
+from kreinopt.estimators._scoring import Judge, scorer_of
 from kreinopt.estimators._target import Split
 from kreinopt.estimators._training import TrainingSet, require_usable
 from kreinopt.formulations import Formulation
@@ -33,25 +35,43 @@ class Search(KernelMachine):
     def _path(self) -> Path:
         return one_by_one
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Search and refit. `groups` goes to the splitter."""
-        return self._search(X, y, sample_weight, groups, {})
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any) -> Self:
+        """Search and refit. `groups` goes to the splitter.
 
-    def _search(self, X: Any, y: Any, sample_weight: Any, groups: Any, data: Mapping[str, Any]) -> Self:
-        self._forget()
+        `params` are the per-sample arrays that the formulation names and, under scikit-learn's metadata
+        routing, whatever the splitter and the scorer request.
+        """
+        with self._fitting():
+            return self._search(X, y, {"sample_weight": sample_weight, "groups": groups, **params})
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = with_sample_data(super().get_metadata_routing(), getattr(self, "formulation", None))
+        for name in self._asked_for():
+            if not request.fit.requests.get(name):
+                request.fit.add_request(param=name, alias=True)
+        if request.fit.requests.get("groups") is None:  # they are an outer splitter's, then
+            request.fit.add_request(param="groups", alias=False)
+        return request
+
+    def _asked_for(self) -> set[str]:
+        return {*asked_for(self.cv, "split").values(), *asked_for(scorer_of(self.scoring), "score").values()}
+
+    def _search(self, X: Any, y: Any, params: Mapping[str, Any]) -> Self:
         candidates = self._candidates()
         if not candidates:
             raise InputError("There is no value to search over.")
         formulations = [formulation for _, formulation in candidates]
+        others = {"sample_weight", "groups", *self._asked_for()} - set(formulations[0].sample_data)
+        data = {name: values for name, values in params.items() if name not in others}
         for formulation in formulations:
             require_usable(formulation, data)
         # Looked up here, since a worker process does not know the backends that the user registered.
         solving = self._solver_settings()
-        given = self._checked(formulations[0], X, y, sample_weight, data)
-        judge, whole = Judge(self, self.scoring, given.target), given.for_folds()
+        given = self._checked(formulations[0], X, y, params["sample_weight"], data)
+        judge, whole = Judge(self, self.scoring, given.target, params), given.for_folds()
         outcomes = Parallel(n_jobs=self.n_jobs)(
             delayed(self._score_fold)(formulations, whole, split, judge, *solving)
-            for split in given.target.splits(self.cv, groups)
+            for split in given.target.splits(self.cv, routed(self.cv, "split", params, "groups"))
         )
         if uncertified := sum(outcome[1] for outcome in outcomes):
             limits = option("max_iter") + " or " + option("time_limit") + ", loosen " + option("tol")

@@ -15,7 +15,7 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import check_array, gen_batches, get_tags
 
 from kreinopt import kernels
-from kreinopt.errors import InputError
+from kreinopt.errors import InputError, KreinoptError
 from kreinopt.validation import as_floats, count, require_finite, scoring_array, take
 
 _ROWS_VERIFIED = 8
@@ -106,7 +106,15 @@ class Function(Similarity):
 
     def fit(self, X: Any) -> tuple["Function", Any]:
         fitted = replace(self, columns=X)
-        return fitted, fitted.block(X)
+        try:
+            return fitted, fitted.block(X)
+        except KreinoptError:
+            raise
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
+            raise InputError(
+                f"The kernel raised {type(error).__name__}: {error}. It is given two sequences of samples, "
+                "not two single samples, and must return the matrix of all their pairs."
+            ) from error
 
     def block(self, X: Any) -> Any:
         if callable(self.function):

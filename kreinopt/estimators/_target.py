@@ -1,5 +1,6 @@
 """A kind of y: how it becomes tasks, how it is split into folds, and what scores then mean."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -41,11 +42,11 @@ class Target:
         """The `attributes` and the true y, as scikit-learn's metrics can read them."""
         return self.attributes(), self.y
 
-    def splits(self, cv: Any, groups: Any, *, stratified: bool = False) -> list[Split]:
+    def splits(self, cv: Any, routed: Mapping[str, Any], *, stratified: bool = False) -> list[Split]:
         rows = np.arange(len(self.y))
         try:
             splitter = check_cv(cv, self.y, classifier=stratified)
-            splits = [(rows[a], rows[b]) for a, b in splitter.split(rows[:, None], self.y, groups)]
+            splits = [(rows[a], rows[b]) for a, b in splitter.split(rows[:, None], self.y, **routed)]
         except (IndexError, TypeError, ValueError) as error:
             raise InputError(f"cv cannot split these samples: {error}") from error
         if not splits:

@@ -1,10 +1,12 @@
 """From an estimator's X to the tasks that statements see, and from their coefficients back to its rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_random_state
 
 from kreinopt.errors import DISTANCE_ADVICE, FormulationError, InputError, stack_matrix
@@ -18,6 +20,7 @@ from kreinopt.gram import (
     Gram,
     GramStack,
     LandmarkGram,
+    decomposition_bytes,
     gram_of_checked,
     looks_like_distances,
 )
@@ -128,15 +131,13 @@ class TrainingSet:
             if formulation.takes_stack:
                 raise InputError("n_landmarks is for one kernel. For a stack, use n_components.")
         warn_of_label_order(X, y)
+        X = similarity.samples(X)
+        _require_room(formulation, X, similarity, sample_weight, symmetrize, n_landmarks)
         if isinstance(similarity, Precomputed):
             require_aligned(X)
             X = _checked_matrix(X, _GIVEN, formulation, symmetrize)
-        samples = Samples.of(
-            similarity.samples(X), y, sample_weight, data or {}, pairwise=similarity.pairwise
-        )
-        given = cls(formulation, samples, read(y, samples), similarity, symmetrize, n_landmarks, random_state)
-        given._require_memory()
-        return given
+        samples = Samples.of(X, y, sample_weight, data or {}, pairwise=similarity.pairwise)
+        return cls(formulation, samples, read(y, samples), similarity, symmetrize, n_landmarks, random_state)
 
     def for_folds(self) -> "TrainingSet":
         """A transformer of proximities is given the caller's own table, and folds need an array."""
@@ -153,16 +154,6 @@ class TrainingSet:
         """Compute the kernel. It is decomposed when a statement first asks."""
         rows = np.flatnonzero(self.target.weight)
         return self._dense(rows) if self.n_landmarks is None else self._nystroem(rows, self.n_landmarks)
-
-    def _require_memory(self) -> None:
-        n, formulation = len(self.samples), self.formulation
-        if self.n_landmarks is not None:
-            m = min(self.n_landmarks, n)
-            return require_memory(8 * m * (2 * n + 4 * m), f"{m:,} landmarks of {n:,} samples", "Use fewer.")
-        # The kernel itself, and three more such arrays while it is decomposed. A stack sees to its own.
-        is_decomposed = formulation.symmetric and not formulation.takes_stack
-        arrays = (not isinstance(self.similarity, Precomputed)) + 3 * is_decomposed
-        return require_memory(arrays * 8 * n**2, f"A dense fit on {n:,} samples", LANDMARK_ADVICE)
 
     def _dense(self, rows: np.ndarray) -> Training:
         n, is_stack, what = len(self.samples), self.formulation.takes_stack, _GIVEN
@@ -190,6 +181,25 @@ class TrainingSet:
 
         gram = LandmarkGram(Gram(matrix), to_landmarks, len(rows))
         return Training(self.samples, self.target, rows, gram, similarity, columns, matrix)
+
+
+def _require_room(
+    formulation: Formulation, X: Any, similarity: Similarity, weight: Any, symmetrize: bool, n_landmarks: Any
+) -> None:
+    """From X's shape alone, so that the refusal comes before any pass over it."""
+    is_given = isinstance(similarity, Precomputed)
+    shape = getattr(X, "shape", None) or (len(X) if isinstance(X, Sized) else 0,)
+    n = min(shape[:2]) if is_given else shape[0]
+    if n_landmarks is not None:
+        m = min(n_landmarks, n)
+        return require_memory(8 * m * (2 * n + 4 * m), f"{m:,} landmarks of {n:,} samples", "Use fewer.")
+    dtype = np.dtype(np.float32 if is_given and getattr(X, "dtype", None) == np.float32 else np.float64)
+    is_held = is_given and not sparse.issparse(X) and getattr(X, "dtype", dtype) == dtype
+    copies = sum([not is_held, symmetrize, isinstance(weight, np.ndarray) and not weight.all()])
+    n_bytes = int(copies) * dtype.itemsize * n**2 * math.prod(shape[2:] if is_given else ())
+    if formulation.symmetric and not formulation.takes_stack:  # a stack sees to its own decomposition
+        n_bytes += decomposition_bytes(n, dtype)
+    return require_memory(n_bytes, f"A dense fit on {n:,} samples", LANDMARK_ADVICE)
 
 
 def _checked_matrix(X: Any, what: str, formulation: Formulation, symmetrize: bool, n: int = 0) -> np.ndarray:

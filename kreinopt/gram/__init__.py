@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
+    from kreinopt.gram._eigen import decomposition_bytes
     from kreinopt.gram._function import Function, scaled
     from kreinopt.gram._gram import LANDMARK_ADVICE, Gram, Spectrum, looks_like_distances
     from kreinopt.gram._landmarks import LandmarkGram

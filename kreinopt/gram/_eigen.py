@@ -21,11 +21,20 @@ def rank_cutoff(values: np.ndarray, size: int, dtype: np.dtype) -> float:
     return max(float(np.finfo(dtype).eps) * float(scipy.linalg.norm(values)), size * _EPS * largest)
 
 
+def decomposition_bytes(size: int, dtype: np.dtype) -> int:
+    """The peak of `all_pairs`."""
+    return (2 if dtype == np.float32 else 3) * 8 * size**2
+
+
 def all_pairs(matrix: np.ndarray) -> Pairs:
     """The eigenpairs above the rank cut-off, by falling magnitude."""
     # The transpose of a C-ordered copy is what LAPACK overwrites with no copy of its own.
     work = np.array(matrix, dtype=np.float64, order="C").T
-    values, vectors = scipy.linalg.eigh(work, driver="evd", overwrite_a=True, check_finite=False)
+    # Divide and conquer is the quickest, and holds three such arrays. Whoever passes float32 is short of
+    # memory, so there it is MRRR, which holds two. Rounding has split the tight clusters that slow it down.
+    driver = "evr" if matrix.dtype == np.float32 else "evd"
+    values, vectors = scipy.linalg.eigh(work, driver=driver, overwrite_a=True, check_finite=False)
+    del work
     order = _by_magnitude(values, rank_cutoff(values, len(matrix), matrix.dtype))
     return values[order], vectors.T[order].T
 

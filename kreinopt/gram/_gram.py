@@ -94,7 +94,8 @@ class Gram:
             require_symmetric(self._matrix)
         pairs = _eigen.low_rank_pairs(self._matrix)
         if pairs is None:
-            require_memory(3 * 8 * len(self) ** 2, f"Decomposing {len(self):,} samples", LANDMARK_ADVICE)
+            n_bytes = _eigen.decomposition_bytes(len(self), self._matrix.dtype)
+            require_memory(n_bytes, f"Decomposing {len(self):,} samples", LANDMARK_ADVICE)
             pairs = _eigen.all_pairs(self._matrix)
         return Spectrum(*pairs)
 

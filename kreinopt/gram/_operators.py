@@ -7,6 +7,8 @@ import numpy as np
 
 from kreinopt.validation import require_memory
 
+_PANEL = 192
+
 
 class Semidefinite:
     """A positive semi-definite matrix, known as V diag(weights) Vᵀ with weights ≥ 0, or entry by entry."""
@@ -52,8 +54,14 @@ class Semidefinite:
 
     @cached_property
     def dense(self) -> np.ndarray:
-        factor = self.factor()
-        return factor @ factor.T
+        # One triangle, a panel at a time: a scaled copy of V would be a third array of this size.
+        (vectors, weights), dense = self.factored, np.empty((self.size, self.size))
+        for start in range(0, self.size, _PANEL):
+            rows = slice(start, start + _PANEL)
+            np.matmul(vectors[rows] * weights, vectors[: rows.stop].T, out=dense[rows, : rows.stop])
+            dense[:start, rows] = dense[rows, :start].T
+            dense[rows, rows] = (dense[rows, rows] + dense[rows, rows].T) / 2
+        return dense
 
     @cached_property
     def diagonal(self) -> np.ndarray:

@@ -11,12 +11,12 @@ if TYPE_CHECKING:
         require_count,
         require_finite,
         require_flag,
-        require_memory,
         require_number,
         require_symmetric,
     )
     from kreinopt.validation._labels import checked_labels, encode_labels
     from kreinopt.validation._layout import scoring_array, training_array
+    from kreinopt.validation._memory import require_memory
     from kreinopt.validation._names import (
         plain_column_names,
         require_aligned,

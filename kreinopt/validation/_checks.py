@@ -4,10 +4,10 @@ import numbers
 from typing import Any
 
 import numpy as np
-import psutil
 from scipy import sparse
 
-from kreinopt.errors import InputError, MemoryLimitError, stack_matrix
+from kreinopt.errors import InputError, stack_matrix
+from kreinopt.validation._memory import require_memory
 
 # Asymmetry, relative to the largest entry, that rounding in each precision explains.
 _ROUNDING = {np.dtype(np.float64): 1e-8, np.dtype(np.float32): 1e-5}
@@ -20,6 +20,13 @@ def as_floats(X: Any, what: str) -> np.ndarray:
         X = np.ma.filled(X.astype(np.float64), np.nan)
     elif hasattr(X, "isna") and X.isna().any(axis=None):  # pandas' NA is no float
         X = X.to_numpy(object, na_value=np.nan)
+    elif sparse.issparse(X):
+        shape = " x ".join(f"{length:,}" for length in X.shape)
+        advice = (
+            "Similarities are held in full. For so many samples, give features, a kernel and n_landmarks."
+        )
+        require_memory(8 * np.prod(X.shape, dtype=float), f"{what}, a sparse {shape} array,", advice)
+        X = X if X.dtype.kind in "fc" else X.astype(np.float64)
     try:
         values = X.toarray() if sparse.issparse(X) else np.asarray(X)
         if values.dtype.kind == "c":
@@ -90,12 +97,3 @@ def require_choice(name: str, value: Any, *choices: str | None) -> None:
 def require_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {value!r}.")
-
-
-def require_memory(n_bytes: float, what: str, advice: str) -> None:
-    available = psutil.virtual_memory().available
-    if n_bytes > available:
-        raise MemoryLimitError(
-            f"{what} needs about {n_bytes / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB "
-            "are available. " + advice
-        )

@@ -49,9 +49,12 @@ def training_array(X: Any, what: str, *, stack: bool) -> np.ndarray:
         )
     if shape[0] != shape[1]:
         require_finite(values, what)
+        wide = " CalibratedClassifierCV cuts such a matrix rightly only with ensemble=False." * (
+            shape[0] < shape[1]
+        )
         raise InputError(
             f"{what} must be square, with a row and a column for each training sample, and has shape "
-            f'{shape}. If these are features, they need a kernel first: a classifier takes kernel="rbf".'
+            f'{shape}. If these are features, they need a kernel first: an estimator takes kernel="rbf".{wide}'
         )
     return values
 

@@ -66,6 +66,8 @@ def test_a_bad_matrix(model, matrix, message):
         (KreinSVC(kernel=BagOfPaths()), GRAPHS[0], "single graph"),
         (KreinSVC(kernel=BagOfPaths(node_attrs="colour")), GRAPHS, "colour"),
         (KreinSVC(kernel=lambda a, b: np.sum(a * b)), X, "two sequences of samples"),
+        (KreinSVC(kernel=lambda a, b: np.tanh(a @ b)), X, "raised ValueError.*two sequences of samples"),
+        (KreinSVC(kernel=lambda a, b: a.size() * b.size()), GRAPHS, "raised AttributeError.*two sequences"),
         (KreinSVC(kernel=lambda a, b: a), X, r"must give a \(20, 20\) matrix"),
         (KreinSVC(kernel=tanh), iter(X), "sequence of samples"),
         (KreinSVC(kernel_params={"gamma": 1}), K, "kernel_params are for"),
