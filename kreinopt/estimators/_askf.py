@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -6,21 +7,37 @@ from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.errors import InputError
 from kreinopt.estimators._classes import StatementClassifier
-from kreinopt.estimators._machine import KernelMachine
-from kreinopt.formulations import ASKF, Formulation, MinMaxASKF, StaticASKF
+from kreinopt.estimators._machine import KernelMachine, parameters
+from kreinopt.estimators._values import StatementRegressor
+from kreinopt.formulations import (
+    ASKF,
+    ASKFRegression,
+    Formulation,
+    MinMaxASKF,
+    MinMaxASKFRegression,
+    StaticASKF,
+    StaticASKFRegression,
+)
 from kreinopt.solvers import DEFAULT_TOL, Backend
 
-_VARIANTS = {"paper": ASKF, "static": StaticASKF, "minmax": MinMaxASKF}
+_VARIANTS = {
+    "paper": (ASKF, ASKFRegression),
+    "static": (StaticASKF, StaticASKFRegression),
+    "minmax": (MinMaxASKF, MinMaxASKFRegression),
+}
 
 
-def askf_variant(variant: Any) -> Formulation:
+def askf_variant(variant: Any, *, regress: bool = False) -> Formulation:
     if not isinstance(variant, str) or variant not in _VARIANTS:
         raise InputError(f"Unknown variant {variant!r}. Choose from: {', '.join(_VARIANTS)}.")
-    return _VARIANTS[variant]()
+    return _VARIANTS[variant][regress]()
 
 
 class PooledSpectrum(KernelMachine):
     """What a fitted fusion can show of the spectrum that it learned."""
+
+    def _filled(self, formulation: Formulation) -> Formulation:
+        return formulation.set_params(**{name: getattr(self, name) for name in formulation.get_params()})
 
     def _reported(self, name: str) -> np.ndarray:
         check_is_fitted(self, "solutions_")
@@ -90,5 +107,25 @@ class ASKFClassifier(PooledSpectrum, StatementClassifier):
         self._keep(locals())
 
     def _formulation(self) -> Formulation:
-        formulation = askf_variant(self.variant)
-        return formulation.set_params(**{name: getattr(self, name) for name in formulation.get_params()})
+        return self._filled(askf_variant(self.variant))
+
+
+@parameters()
+class ASKFRegressor(PooledSpectrum, StatementRegressor):
+    """Adaptive subspace kernel fusion for values: support vector regression on an (n, n, M) stack.
+
+    `C` and `epsilon` are as in `KreinSVR`, and the other parameters and attributes as in `ASKFClassifier`.
+    The defaults suit a y whose spread is near 1. `KernelRegressorCV(ASKFRegression())` tunes them in any unit.
+    """
+
+    C: float = 1.0
+    epsilon: float = 0.1
+    beta: float = 1.0
+    gamma: float = 1.0
+    delta: float = 1.0
+    n_components: int | None = None
+    _: KW_ONLY
+    variant: str = "paper"
+
+    def _formulation(self) -> Formulation:
+        return self._filled(askf_variant(self.variant, regress=True))

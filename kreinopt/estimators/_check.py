@@ -8,7 +8,7 @@ import numpy as np
 
 from kreinopt.errors import FormulationError, InputError, NotConvexError, SolverError
 from kreinopt.estimators._fits import fit_one
-from kreinopt.estimators._kernel_classifier import KernelClassifier
+from kreinopt.estimators._kinds import machine_for
 from kreinopt.estimators._remarks import remarks_on_scores
 from kreinopt.formulations import Formulation
 from kreinopt.program import Task
@@ -116,25 +116,28 @@ def check_formulation(
     solvers: Sequence[str | Backend] | None = None,
     tol: float = DEFAULT_TOL,
     max_iter: int | None = None,
+    unlabelled: Any = None,
     **sample_data: Any,
 ) -> FormulationReport:
     """Check a statement's convexity, run it on every solver that takes it, and compare the objectives.
 
     With no `X` and `y` it uses 60 samples of an indefinite kernel (or a stack of three), and the values
     1 and 2 for any per-sample data. With more than two classes it checks the first against the rest.
+    The formulation's `learns` gives the kind of y. Without it, fractions in y mean values, and no y means novelty.
     `solvers` are all that are available by default; general ones take minutes on thousands of samples.
 
     A statement that is not convex, is infeasible or is malformed gives a report, not an error.
     """
-    model = KernelClassifier(formulation, kernel, kernel_params=kernel_params, tol=tol, max_iter=max_iter)
-    _, settings = model._solver_settings()
     backends = _backends(solvers)
     source = "samples"
     if X is None and y is None:
         if kernel != "precomputed" or sample_weight is not None or sample_data:
             raise InputError("A kernel, weights and per-sample data need the X and y that they belong to.")
-        X, y, sample_data = _built_in_problem(formulation)
+        X, y, sample_data = _built_in_problem(formulation, unlabelled)
         source = "built-in samples" + "".join(f", with {name} made up of 1 and 2" for name in sample_data)
+    options = {"kernel": kernel, "kernel_params": kernel_params, "tol": tol, "max_iter": max_iter}
+    model = machine_for(formulation, y, unlabelled=unlabelled, **options)
+    _, settings = model._solver_settings()
     training = model._checked(formulation, X, y, sample_weight, sample_data).prepared()
     place = next(iter(training.tasks()))
 
@@ -183,7 +186,7 @@ def _backends(solvers: Sequence[str | Backend] | None) -> list[Backend]:
     return [backend for backend in map(find_solver, listed) if backend is not None]
 
 
-def _built_in_problem(formulation: Any) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+def _built_in_problem(formulation: Any, unlabelled: Any) -> tuple[np.ndarray, Any, dict[str, np.ndarray]]:
     """Two overlapping classes under tanh kernels, so that some multipliers are free and some at a bound."""
     random = np.random.default_rng(0)
     y = np.arange(_N_BUILT_IN) % 2
@@ -191,4 +194,9 @@ def _built_in_problem(formulation: Any) -> tuple[np.ndarray, np.ndarray, dict[st
     stack = np.stack([np.tanh(gamma * (points @ points.T) - 0.5) for gamma in (0.5, 0.2, 1.0)], axis=-1)
     made_up = 1.0 + (points[:, 0] > np.median(points[:, 0]))
     X = stack if getattr(formulation, "takes_stack", False) else stack[:, :, 0]
-    return X, y, dict.fromkeys(getattr(formulation, "sample_data", ()), made_up)
+    labels: Any = y + 2 * (points[:, 1] > 1.2) * getattr(formulation, "joint", False)
+    if getattr(formulation, "learns", None) == "values":
+        labels = np.sin(points[:, 0]) + points[:, 1] / 2
+    elif unlabelled is not None:
+        labels = [unlabelled if i % 3 == 2 else f"class {label}" for i, label in enumerate(labels)]
+    return X, labels, dict.fromkeys(getattr(formulation, "sample_data", ()), made_up)

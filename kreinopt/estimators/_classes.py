@@ -22,6 +22,7 @@ from kreinopt.validation import (
     require_as_many,
     require_number,
     warn_of_label_order,
+    without_marks,
 )
 
 
@@ -31,39 +32,53 @@ def labels_of(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Classes(Target):
-    """`y` holds positions in `classes`. `factors` weigh the classes, and are None to balance them."""
+    """`y` holds positions in `classes`, and -1 for no label. `factors` weigh the classes: None balances them."""
 
+    kind = "classes"
     classes: np.ndarray
     factors: np.ndarray | None
 
     @classmethod
-    def of(cls, y: Any, samples: Samples, class_weight: Any = None) -> Self:
+    def of(cls, y: Any, samples: Samples, class_weight: Any = None, unlabelled: Any = None) -> Self:
+        y, labelled = (y, True) if unlabelled is None else without_marks(y, unlabelled)
         classes, codes = encode_labels(y)
         if len(classes) < 2:
             found = f"one class only, {classes.tolist()[0]!r}" if len(classes) else "no label"
             raise InputError(f"A classifier needs at least two classes, and y holds {found}.")
         require_as_many(len(samples), len(codes))
-        target = cls(codes, samples.weight, classes, _class_factors(class_weight, classes.tolist()))
-        for cause, weight in ("sample_weight", target.sample_weight), ("class_weight", target.weight):
+        factors = _class_factors(class_weight, classes.tolist())
+        target = cls(np.where(labelled, codes, -1), samples.weight, classes, factors)
+        for cause, weight in ("sample_weight", labelled * samples.weight), ("class_weight", target.weight):
             for empty in classes[np.bincount(codes, weight) == 0].tolist():
                 raise InputError(f"The class {empty!r} has no sample left: its {cause} is zero throughout.")
         return target
 
+    @property
+    def labelled(self) -> np.ndarray:
+        return self.y >= 0
+
     @cached_property
     def _counts(self) -> np.ndarray:
         """A fold may lack a class."""
-        return np.bincount(self.y[self.sample_weight > 0], minlength=len(self.classes))
+        return np.bincount(self.y[self.labelled & (self.sample_weight > 0)], minlength=len(self.classes))
 
     @cached_property
     def weight(self) -> np.ndarray:
         balanced = self._counts.sum() / (np.count_nonzero(self._counts) * np.maximum(self._counts, 1))
-        return self.sample_weight * (balanced if self.factors is None else self.factors)[self.y]
+        factors = balanced if self.factors is None else self.factors
+        return self.labelled * self.sample_weight * factors[self.y]
 
-    def problems(self) -> list[tuple[str, np.ndarray]]:
-        """One for two classes, the second being +1. Otherwise each class against the rest."""
+    def problems(self, joint: bool) -> list[tuple[str, np.ndarray]]:
+        """One for two classes, the second being +1. Otherwise each class against the rest, or all at once."""
         names, present = self.classes.tolist(), np.flatnonzero(self._counts)
-        each = [(f"For the class {names[k]!r}: ", np.where(self.y == k, 1.0, -1.0)) for k in present]
-        return [("", each[1][1])] if len(each) == 2 else each
+        signs = np.where(self.y == present[:, None], 1.0, np.where(self.labelled, -1.0, 0.0))
+        if joint or len(present) == 2:
+            return [("", signs.T if joint else signs[1])]
+        return [(f"For the class {names[k]!r}: ", y) for k, y in zip(present, signs, strict=True)]
+
+    def joined(self, columns: np.ndarray) -> np.ndarray:
+        """Two classes have one score."""
+        return columns[1:] - columns[:1] if len(columns) == 2 else columns
 
     def attributes(self) -> dict[str, Any]:
         return {"classes_": self.classes}
@@ -74,7 +89,7 @@ class Classes(Target):
     def for_scorer(self) -> tuple[dict[str, Any], np.ndarray]:
         readable = all(isinstance(label, str | int | float) for label in self.classes.tolist())
         names = self.classes if readable else np.arange(len(self.classes))
-        return {"classes_": names[self._counts > 0]}, names[self.y]
+        return {"classes_": names[self._counts > 0], "unlabelled": None}, names[self.y]
 
     def splits(self, cv: Any, routed: Mapping[str, Any], *, stratified: bool = True) -> list[Split]:
         """Classes too rare for the folds get a warning, or an error unless two others carry the search."""
@@ -115,9 +130,10 @@ def _class_factors(class_weight: Any, classes: list[Any]) -> np.ndarray | None:
 @parameters(kw_only=True)
 class StatementClassifier(ClassifierMixin, KernelMachine):
     class_weight: Any = None
+    unlabelled = None  # a parameter of the classifiers that take any formulation
 
     def _target(self, y: Any, samples: Samples) -> Classes:
-        return Classes.of(y, samples, self.class_weight)
+        return Classes.of(y, samples, self.class_weight, self.unlabelled)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores: positive for `classes_[1]` if there are two classes, and otherwise a column for each."""
@@ -127,10 +143,13 @@ class StatementClassifier(ClassifierMixin, KernelMachine):
         return labels_of(self.decision_function(X), self.classes_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy, for any type of label that `fit` takes."""
+        """The accuracy, for any type of label that `fit` takes. Unlabelled samples do not count."""
         warn_of_label_order(X, y)
+        y, labelled = (y, True) if self.unlabelled is None else without_marks(y, self.unlabelled)
         predicted, labels = self.predict(X), checked_labels(y)
         require_as_many(len(predicted), len(labels))
         if isinstance(predicted[0], str) != isinstance(labels[0], str):
             raise InputError(f"y holds {labels.tolist()[0]!r}, and the classes are {self.classes_.tolist()}.")
-        return float(np.average(predicted == labels, weights=checked_weights(sample_weight, len(labels))))
+        return float(
+            np.average(predicted == labels, weights=labelled * checked_weights(sample_weight, len(labels)))
+        )

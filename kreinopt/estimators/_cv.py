@@ -1,25 +1,18 @@
 """The classifiers that choose their own parameters by cross-validation."""
 
-import numbers
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone
-from sklearn.model_selection import ParameterGrid
-
-from kreinopt.errors import InputError
+from kreinopt.estimators._any_formulation import AnyFormulation
 from kreinopt.estimators._askf import PooledSpectrum, askf_variant
 from kreinopt.estimators._classes import StatementClassifier
 from kreinopt.estimators._krein import krein_formulation
 from kreinopt.estimators._machine import Landmarks, parameters
 from kreinopt.estimators._paths import Path, along_C
-from kreinopt.estimators._search import Candidate, Search, as_values
+from kreinopt.estimators._search import CS, Candidate, Search, as_range, as_values, grid_of
+from kreinopt.estimators._training import TrainingSet
 from kreinopt.formulations import Formulation, KreinDual
-from kreinopt.validation import require_count
-
-_CS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 
 
 @parameters()
@@ -39,12 +32,13 @@ class KreinSVCCV(Search, StatementClassifier, Landmarks):
     `best_score_` and `cv_results_` as GridSearchCV does.
     """
 
-    Cs: int | Sequence[float] = _CS
+    Cs: int | Sequence[float] = CS
     cv: Any = 5
     _: KW_ONLY
     scoring: Any = None
     spectrum: str | Sequence[str] = "flip"
     sparse: bool = False
+    multi_class: str = "ovr"
 
     @property
     def C_(self) -> float:
@@ -54,18 +48,17 @@ class KreinSVCCV(Search, StatementClassifier, Landmarks):
     def spectrum_(self) -> str:
         return self.best_params_["spectrum"]
 
+    def _formulation(self) -> Formulation:
+        return krein_formulation(1.0, "flip", self.sparse, self.multi_class)
+
     def _path(self) -> Path:
         return along_C
 
-    def _candidates(self) -> list[Candidate]:
-        Cs: Any = self.Cs
-        if isinstance(Cs, numbers.Integral):
-            require_count("Cs", Cs)
-            Cs = np.geomspace(_CS[0], _CS[-1], int(Cs))
+    def _candidates(self, given: TrainingSet) -> list[Candidate]:
         return [
-            ({"C": C, "spectrum": spectrum}, krein_formulation(C, spectrum, self.sparse))
+            ({"C": C, "spectrum": spectrum}, krein_formulation(C, spectrum, self.sparse, self.multi_class))
             for spectrum in as_values("spectrum", self.spectrum)
-            for C in as_values("Cs", Cs)
+            for C in as_range("Cs", self.Cs, CS[0], CS[-1])
         ]
 
 
@@ -88,14 +81,19 @@ class ASKFClassifierCV(Search, PooledSpectrum, StatementClassifier):
     variant: str = "paper"
     n_components: int | None = None
 
-    def _candidates(self) -> list[Candidate]:
-        formulation = askf_variant(self.variant).set_params(n_components=self.n_components)
+    def _formulation(self) -> Formulation:
+        return askf_variant(self.variant).set_params(n_components=self.n_components)
+
+    def _candidates(self, given: TrainingSet) -> list[Candidate]:
+        formulation = given.formulation
         names = [name for name in formulation.get_params() if name != "n_components"]
-        return _grid(formulation, {name: as_values(f"{name}s", getattr(self, f"{name}s")) for name in names})
+        return grid_of(
+            formulation, {name: as_values(f"{name}s", getattr(self, f"{name}s")) for name in names}
+        )
 
 
 @parameters()
-class KernelClassifierCV(Search, StatementClassifier, Landmarks):
+class KernelClassifierCV(Search, AnyFormulation, StatementClassifier, Landmarks):
     """`KernelClassifier` with the formulation's fields chosen by cross-validation, decomposing once a fold.
 
     `param_grid` maps field names to lists of values, such as `{"C": [1, 10], "budget": [20, 80]}`.
@@ -103,19 +101,13 @@ class KernelClassifierCV(Search, StatementClassifier, Landmarks):
     `cv_results_` that it sets. The other parameters are those of `KernelClassifier`.
     """
 
+    _default = KreinDual
     formulation: Formulation | None = None
     param_grid: Any = None
     cv: Any = 5
     _: KW_ONLY
+    unlabelled: Any = None
     scoring: Any = None
 
-    def _candidates(self) -> list[Candidate]:
-        formulation = KreinDual() if self.formulation is None else self.formulation
-        return _grid(formulation, {"C": _CS} if self.param_grid is None else self.param_grid)
-
-
-def _grid(formulation: Formulation, grid: Any) -> list[Candidate]:
-    try:
-        return [(params, clone(formulation).set_params(**params)) for params in ParameterGrid(grid)]
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The grid cannot be used: {error}") from error
+    def _candidates(self, given: TrainingSet) -> list[Candidate]:
+        return grid_of(given.formulation, {"C": CS} if self.param_grid is None else self.param_grid)

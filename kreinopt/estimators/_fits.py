@@ -17,19 +17,17 @@ from kreinopt.solvers import Backend, Settings, Solution, solve_quietly
 class Fit:
     solution: Solution
     coef: np.ndarray
-    intercept: float
+    intercept: np.ndarray
 
     @classmethod
     def read(cls, solution: Solution, program: Program, task: Task) -> "Fit":
         """With the rule for new points that goes with the solved program, and any doubt about it as a caveat."""
         rule = rule_of(program, task)
-        if rule.intercept.size != 1:
-            raise FormulationError(f"intercept must be one number, and has shape {rule.intercept.shape}.")
         if rule.derived:
             note = f"\n\nDerived from the solved statement: {' and '.join(rule.derived)}."
             solution = replace(solution, statement=solution.statement + note)
         solution = replace(solution, values={**solution.values, **rule.report})
-        return cls(solution, rule.coef, float(rule.intercept.item())).doubted(*rule.doubts)
+        return cls(solution, rule.coef, np.asarray(rule.intercept, float).squeeze()).doubted(*rule.doubts)
 
     def doubted(self, *doubts: str | None) -> "Fit":
         caveat = " ".join(filter(None, [self.solution.caveat, *doubts])) or None

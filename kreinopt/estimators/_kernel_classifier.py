@@ -1,15 +1,13 @@
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
-from sklearn.utils.metadata_routing import MetadataRequest
-
+from kreinopt.estimators._any_formulation import AnyFormulation
 from kreinopt.estimators._classes import StatementClassifier
-from kreinopt.estimators._routing import with_sample_data
 from kreinopt.formulations import Formulation, KreinDual
 from kreinopt.solvers import DEFAULT_TOL, Backend
 
 
-class KernelClassifier(StatementClassifier):
+class KernelClassifier(AnyFormulation, StatementClassifier):
     """A classifier for any formulation, with multiclass, weights, every solver and certificates.
 
     Parameters
@@ -26,6 +24,8 @@ class KernelClassifier(StatementClassifier):
     n_landmarks : fit the Nyström approximation on this many samples, drawn with `random_state`.
     symmetrize : use (K + K.T) / 2. Otherwise a matrix that is not symmetric is refused.
     n_jobs : joblib workers for the one-vs-rest problems.
+    unlabelled : the label that marks samples with no class, such as -1. They take part in the decomposition,
+        and the statement sees them with `task.labelled` false. By default every label is a class.
 
     Attributes
     ----------
@@ -33,9 +33,10 @@ class KernelClassifier(StatementClassifier):
     coef_, intercept_ : a row and a number a binary problem. Scores are `K_test @ coef_.T + intercept_`.
     support_ : the training rows that have a coefficient other than zero.
     solutions_ : a `Solution` for each binary problem: one for two classes, and otherwise one a class.
+        A `joint` formulation has one for all.
     """
 
-    formulation: Formulation | None
+    _default = KreinDual
 
     def __init__(
         self,
@@ -53,21 +54,6 @@ class KernelClassifier(StatementClassifier):
         symmetrize: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
+        unlabelled: Any = None,
     ) -> None:
         self._keep(locals())
-
-    def _formulation(self) -> Formulation:
-        return KreinDual() if self.formulation is None else self.formulation
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **sample_data: Any) -> Self:
-        """Fit. `sample_data` are the per-sample arrays that the formulation names, by keyword."""
-        return self._fit(X, y, sample_weight, sample_data)
-
-    def set_params(self, **params: Any) -> Self:
-        """As scikit-learn's, and `formulation__C` also reaches the default formulation."""
-        if any(name.startswith("formulation__") for name in params):
-            self.formulation = self._formulation()
-        return super().set_params(**params)
-
-    def get_metadata_routing(self) -> MetadataRequest:
-        return with_sample_data(super().get_metadata_routing(), self.formulation)

@@ -3,17 +3,31 @@ from typing import Any
 
 from kreinopt.errors import InputError
 from kreinopt.estimators._classes import StatementClassifier
-from kreinopt.formulations import ClipDual, Formulation, KreinDual, ShiftDual, SparseKreinDual, SquareDual
+from kreinopt.formulations import (
+    ClipDual,
+    CrammerSinger,
+    Formulation,
+    KreinDual,
+    ShiftDual,
+    SparseKreinDual,
+    SquareDual,
+)
 from kreinopt.solvers import DEFAULT_TOL, Backend
 from kreinopt.validation import require_flag
 
 _TREATMENTS = {"flip": KreinDual, "clip": ClipDual, "shift": ShiftDual, "square": SquareDual}
 
 
-def krein_formulation(C: Any, spectrum: Any, sparse: bool) -> Formulation:
+def krein_formulation(C: Any, spectrum: Any, sparse: bool, multi_class: Any) -> Formulation:
     if not isinstance(spectrum, str) or spectrum not in _TREATMENTS:
         raise InputError(f"Unknown spectrum treatment {spectrum!r}. Choose from: {', '.join(_TREATMENTS)}.")
     require_flag("sparse", sparse)
+    if not isinstance(multi_class, str) or multi_class not in ("ovr", "crammer_singer"):
+        raise InputError(f'multi_class must be "ovr" or "crammer_singer", not {multi_class!r}.')
+    if multi_class == "crammer_singer":
+        if sparse or spectrum != "flip":
+            raise InputError('multi_class="crammer_singer" flips the spectrum, and has no sparse form.')
+        return CrammerSinger(C=C)
     if sparse and spectrum != "flip":
         raise InputError(f"sparse=True is the sparse form of the flipped spectrum, not of {spectrum!r}.")
     return (SparseKreinDual if sparse else _TREATMENTS[spectrum])(C=C)
@@ -27,6 +41,7 @@ class KreinSVC(StatementClassifier):
     C : the price of violating the margin.
     sparse : refit on the support vectors, so that prediction needs only those.
     spectrum : what becomes of negative eigenvalues: "flip", or the baselines "clip", "shift" and "square".
+    multi_class : "ovr" for each class against the rest, or "crammer_singer" for one problem on all classes.
 
     The other parameters and the attributes are those of `KernelClassifier`.
     """
@@ -34,6 +49,7 @@ class KreinSVC(StatementClassifier):
     C: float
     sparse: bool
     spectrum: str
+    multi_class: str
 
     def __init__(
         self,
@@ -46,6 +62,7 @@ class KreinSVC(StatementClassifier):
         class_weight: Any = None,
         *,
         spectrum: str = "flip",
+        multi_class: str = "ovr",
         time_limit: float | None = None,
         solver_options: Mapping[str, Any] | None = None,
         kernel_params: Mapping[str, Any] | None = None,
@@ -57,4 +74,4 @@ class KreinSVC(StatementClassifier):
         self._keep(locals())
 
     def _formulation(self) -> Formulation:
-        return krein_formulation(self.C, self.spectrum, self.sparse)
+        return krein_formulation(self.C, self.spectrum, self.sparse, self.multi_class)

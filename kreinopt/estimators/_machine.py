@@ -97,7 +97,7 @@ class KernelMachine(BaseEstimator):
         with self._fitting():
             formulation, solving = self._formulation(), self._solver_settings()
             given = self._checked(formulation, X, y, sample_weight, data)
-            return self._solve(formulation, self._prepared(given), *solving)
+            return self._solve(given.formulation, self._prepared(given), *solving)
 
     def _solver_settings(self) -> tuple[Backend | None, Settings]:
         return configure(self.solver, self.tol, self.max_iter, self.time_limit, self.solver_options)

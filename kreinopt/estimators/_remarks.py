@@ -25,8 +25,13 @@ def remarks_on_scores(training: Training, auto: Fit, fits: Mapping[str, Fit]) ->
             and np.abs(scores(fit) - own).max() > _SCORES_APART * np.ptp(own)
         }
         if apart:
-            others = ", ".join(f"{intercept:.3g} with {name}" for name, intercept in apart.items())
+            others = ", ".join(f"{_shown(intercept)} with {name}" for name, intercept in apart.items())
             yield (
-                f"The scores depend on the solver: the intercept is {auto.intercept:.3g} with {auto.solution.solver}, "
-                f"{others}. The optimum or a multiplier is not unique, as when one constraint follows from others."
+                f"The scores depend on the solver: the intercept is {_shown(auto.intercept)} with "
+                f"{auto.solution.solver}, {others}. The optimum or a multiplier is not unique, "
+                "as when one constraint follows from others."
             )
+
+
+def _shown(intercept: np.ndarray) -> str:
+    return " ".join(f"{value:.3g}" for value in intercept.flat)

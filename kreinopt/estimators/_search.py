@@ -1,26 +1,31 @@
 """Cross-validation over formulations that decomposes once a fold."""
 
+import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
 from scipy.stats import rankdata
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from kreinopt.errors import ConvergenceWarning, DataWarning, InfeasibleError, InputError, option
 from kreinopt.estimators._fits import Fit
 from kreinopt.estimators._machine import KernelMachine
 from kreinopt.estimators._paths import Path, one_by_one
-from kreinopt.estimators._routing import asked_for, routed, with_sample_data
+from kreinopt.estimators._routing import asked_for, routed
 from kreinopt.estimators._scoring import Judge, scorer_of
 from kreinopt.estimators._target import Split
-from kreinopt.estimators._training import TrainingSet, require_usable
+from kreinopt.estimators._training import Training, TrainingSet, require_usable
 from kreinopt.formulations import Formulation
 from kreinopt.solvers import Backend, Settings, Status
 from kreinopt.support import warn
+from kreinopt.validation import require_count
 
 Candidate = tuple[dict[str, Any], Formulation]
+CS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 
 
 class Search(KernelMachine):
@@ -29,7 +34,7 @@ class Search(KernelMachine):
     cv: Any
     scoring: Any
 
-    def _candidates(self) -> list[Candidate]:
+    def _candidates(self, given: TrainingSet) -> list[Candidate]:
         raise NotImplementedError
 
     def _path(self) -> Path:
@@ -45,7 +50,7 @@ class Search(KernelMachine):
             return self._search(X, y, {"sample_weight": sample_weight, "groups": groups, **params})
 
     def get_metadata_routing(self) -> MetadataRequest:
-        request = with_sample_data(super().get_metadata_routing(), getattr(self, "formulation", None))
+        request = super().get_metadata_routing()
         for name in self._asked_for():
             if not request.fit.requests.get(name):
                 request.fit.add_request(param=name, alias=True)
@@ -57,33 +62,20 @@ class Search(KernelMachine):
         return {*asked_for(self.cv, "split").values(), *asked_for(scorer_of(self.scoring), "score").values()}
 
     def _search(self, X: Any, y: Any, params: Mapping[str, Any]) -> Self:
-        candidates = self._candidates()
-        if not candidates:
-            raise InputError("There is no value to search over.")
-        formulations = [formulation for _, formulation in candidates]
-        others = {"sample_weight", "groups", *self._asked_for()} - set(formulations[0].sample_data)
+        template, solving = self._formulation(), self._solver_settings()
+        others = {"sample_weight", "groups", *self._asked_for()} - set(getattr(template, "sample_data", ()))
         data = {name: values for name, values in params.items() if name not in others}
-        for formulation in formulations:
+        given = self._checked(template, X, y, params["sample_weight"], data)
+        if not (candidates := self._candidates(given)):
+            raise InputError("There is no value to search over.")
+        for _, formulation in candidates:
             require_usable(formulation, data)
-        # Looked up here, since a worker process does not know the backends that the user registered.
-        solving = self._solver_settings()
-        given = self._checked(formulations[0], X, y, params["sample_weight"], data)
-        judge, whole = Judge(self, self.scoring, given.target, params), given.for_folds()
-        outcomes = Parallel(n_jobs=self.n_jobs)(
-            delayed(self._score_fold)(formulations, whole, split, judge, *solving)
-            for split in given.target.splits(self.cv, routed(self.cv, "split", params, "groups"))
-        )
-        if uncertified := sum(outcome[1] for outcome in outcomes):
-            limits = option("max_iter") + " or " + option("time_limit") + ", loosen " + option("tol")
-            message = f"{uncertified} solves of the search were not certified. Raise " + limits
-            warn(ConvergenceWarning(message + ", or leave out the largest C.", "search"))
-        _report_infeasible([params for params, _ in candidates], [outcome[2] for outcome in outcomes])
-        scores = np.array([outcome[0] for outcome in outcomes])
+        scores, training = self._evaluate(candidates, given, params)
         means = scores.mean(axis=0)
         if np.isnan(means).all():
             raise InputError("The score is undefined on some fold. Use fewer folds, or stratified ones.")
         best = int(np.nanargmax(means))
-        self._solve(formulations[best], self._prepared(given), *solving)
+        self._solve(candidates[best][1], training, *solving)
         self.best_params_, self.best_score_ = candidates[best][0], float(means[best])
         self.best_index_, tried = best, [params for params, _ in candidates]
         self.cv_results_ = {
@@ -95,6 +87,24 @@ class Search(KernelMachine):
             "rank_test_score": rankdata(-np.nan_to_num(means, nan=-np.inf), method="min"),
         }
         return self
+
+    def _evaluate(
+        self, candidates: Sequence[Candidate], given: TrainingSet, params: Mapping[str, Any]
+    ) -> tuple[np.ndarray, Training]:
+        """Each fold's score of each candidate, and what the best will be fitted on."""
+        judge, whole = Judge(self, self.scoring, given.target, params), given.for_folds()
+        # Looked up here, since a worker process does not know the backends that the user registered.
+        formulations, solving = [formulation for _, formulation in candidates], self._solver_settings()
+        outcomes = Parallel(n_jobs=self.n_jobs)(
+            delayed(self._score_fold)(formulations, whole, split, judge, *solving)
+            for split in given.target.splits(self.cv, routed(self.cv, "split", params, "groups"))
+        )
+        if uncertified := sum(outcome[1] for outcome in outcomes):
+            limits = option("max_iter") + " or " + option("time_limit") + ", loosen " + option("tol")
+            message = f"{uncertified} solves of the search were not certified. Raise " + limits
+            warn(ConvergenceWarning(message + ", or leave out the largest C.", "search"))
+        _report_infeasible([tried for tried, _ in candidates], [outcome[2] for outcome in outcomes])
+        return np.array([outcome[0] for outcome in outcomes]), self._prepared(given)
 
     def _score_fold(
         self,
@@ -134,6 +144,21 @@ def _report_infeasible(tried: list[dict[str, Any]], by_fold: list[dict[int, str]
         raise InfeasibleError(f"No setting of the search can be solved on every fold. {first}")
     message = f"The search left out {len(failed)} of {len(tried)} settings, which have no optimum. {first}"
     warn(DataWarning(message, topic="infeasible settings"))
+
+
+def grid_of(formulation: Formulation, grid: Any) -> list[Candidate]:
+    try:
+        return [(params, clone(formulation).set_params(**params)) for params in ParameterGrid(grid)]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The grid cannot be used: {error}") from error
+
+
+def as_range(name: str, values: Any, least: float, most: float) -> list[Any]:
+    """The values, or that many of them on a logarithmic scale."""
+    if isinstance(values, numbers.Integral):
+        require_count(name, values)
+        values = np.geomspace(least, most, int(values))
+    return as_values(name, values)
 
 
 def as_values(name: str, values: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.model_selection import check_cv
@@ -16,17 +16,26 @@ Split = tuple[np.ndarray, np.ndarray]
 class Target:
     """The checked y, and the caller's weight for each sample."""
 
+    kind: ClassVar[str]  # as a formulation's `learns` names it
     y: np.ndarray
     sample_weight: np.ndarray
 
     @property
     def weight(self) -> np.ndarray:
-        """What statements weigh each sample by. One of weight 0 is left out."""
+        """What statements weigh each sample by. A labelled one of weight 0 is left out."""
         return self.sample_weight
 
-    def problems(self) -> list[tuple[str, np.ndarray]]:
-        """For each task, how a message about it begins, and its y."""
-        return [("", self.y)]
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.ones(len(self.y), bool)
+
+    def problems(self, joint: bool) -> list[tuple[str, np.ndarray]]:
+        """For each task, how a message about it begins, and its y: a table if the formulation is joint."""
+        return [("", self.y.reshape(len(self.y), -1) if joint else self.y)]
+
+    def joined(self, columns: np.ndarray) -> np.ndarray:
+        """The model's rows of coefficients, or its intercepts, from those of a joint statement's columns."""
+        return columns
 
     def attributes(self) -> dict[str, Any]:
         """What an estimator keeps, in order to make predictions of its scores."""
@@ -51,7 +60,8 @@ class Target:
             raise InputError(f"cv cannot split these samples: {error}") from error
         if not splits:
             raise InputError("cv gave no split. A generator is used up by one fit: pass a list.")
+        splits = [(train, test[self.labelled[test]]) for train, test in splits]
         for k, (_, test) in enumerate(splits):
             if not self.sample_weight[test].any():
-                raise InputError(f"The test fold {k} has no sample of positive weight.")
+                raise InputError(f"The test fold {k} has no sample of positive weight with a label.")
         return splits

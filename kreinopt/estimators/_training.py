@@ -55,18 +55,26 @@ class Training:
     similarity: Similarity
     columns: np.ndarray
     matrix: np.ndarray
+    joint: bool
 
     def tasks(self) -> dict[str, Task]:
         """By how a message about each begins. Each has copies, so that a statement cannot spoil the next."""
-        rows, data = self.rows, self.samples.data
-        return {
-            place: Task(self.gram, y[rows], self.target.weight[rows], {k: v[rows] for k, v in data.items()})
-            for place, y in self.target.problems()
-        }
+        rows, target, tasks = self.rows, self.target, {}
+        for place, y in target.problems(self.joint):
+            data = {name: values[rows] for name, values in self.samples.data.items()}
+            tasks[place] = Task(self.gram, y[rows], target.weight[rows], data, target.labelled[rows])
+        return tasks
 
     def expansion(self, fits: Sequence[Fit]) -> Expansion:
-        coef, intercept = np.stack([self._spread(fit.coef) for fit in fits]), [fit.intercept for fit in fits]
-        return Expansion(self.similarity, self.columns, coef, np.array(intercept))
+        outputs = self.target.problems(joint=True)[0][1].shape[1:] if self.joint else ()
+        for fit in fits:
+            _require_shapes(fit, (len(self.rows), *self.matrix.shape[2:], *outputs), outputs)
+        if self.joint:
+            coefs = self.target.joined(np.moveaxis(fits[0].coef, -1, 0))
+            intercept = self.target.joined(np.zeros(outputs) + fits[0].intercept)
+        else:
+            coefs, intercept = np.stack([fit.coef for fit in fits]), np.array([fit.intercept for fit in fits])
+        return Expansion(self.similarity, self.columns, np.stack([*map(self._spread, coefs)]), intercept)
 
     def restricted(self, expansion: Expansion) -> Expansion:
         """With the kernel against the support alone, where that can be had."""
@@ -80,11 +88,7 @@ class Training:
 
     def _spread(self, coef: np.ndarray) -> np.ndarray:
         """A statement's coefficients, as one for each of the caller's rows."""
-        expected = (len(self.rows), *self.matrix.shape[2:])
-        if coef.shape != expected or not np.isfinite(coef).all():
-            found = "NaN or infinity in it" if coef.shape == expected else f"shape {coef.shape}"
-            raise FormulationError(f"coef must be finite and of shape {expected}, and has {found}.")
-        full = np.zeros((len(self.samples), *expected[1:]))
+        full = np.zeros((len(self.samples), *coef.shape[1:]))
         if isinstance(self.gram, LandmarkGram):
             full[self.columns] = self.gram.landmark_coefficients(coef)
         else:
@@ -137,7 +141,14 @@ class TrainingSet:
             require_aligned(X)
             X = _checked_matrix(X, _GIVEN, formulation, symmetrize)
         samples = Samples.of(X, y, sample_weight, data or {}, pairwise=similarity.pairwise)
-        return cls(formulation, samples, read(y, samples), similarity, symmetrize, n_landmarks, random_state)
+        target = read(y, samples)
+        if formulation.learns not in (None, target.kind):
+            raise InputError(
+                f"{type(formulation).__name__} learns {formulation.learns}, and this estimator learns {target.kind}. "
+                "KernelClassifier is for classes, KernelRegressor for values and KernelNoveltyDetector for "
+                f'novelty. If your statement is for {target.kind}, set learns = "{target.kind}" in its class.'
+            )
+        return cls(formulation, samples, target, similarity, symmetrize, n_landmarks, random_state)
 
     def for_folds(self) -> "TrainingSet":
         """A transformer of proximities is given the caller's own table, and folds need an array."""
@@ -152,7 +163,8 @@ class TrainingSet:
 
     def prepared(self) -> Training:
         """Compute the kernel. It is decomposed when a statement first asks."""
-        rows = np.flatnonzero(self.target.weight)
+        target = self.target
+        rows = np.flatnonzero(np.where(target.labelled, target.weight, target.sample_weight))
         return self._dense(rows) if self.n_landmarks is None else self._nystroem(rows, self.n_landmarks)
 
     def _dense(self, rows: np.ndarray) -> Training:
@@ -166,7 +178,9 @@ class TrainingSet:
             if looks_like_distances(one.matrix):
                 signs = " looks like distances: its diagonal is zero and the rest is positive. "
                 warn((stack_matrix(m) if is_stack else what) + signs + DISTANCE_ADVICE)
-        return Training(self.samples, self.target, rows, gram, similarity, np.arange(n), matrix)
+        return Training(
+            self.samples, self.target, rows, gram, similarity, np.arange(n), matrix, self.formulation.joint
+        )
 
     def _nystroem(self, rows: np.ndarray, n_landmarks: int) -> Training:
         X, size, seed = self.samples.X, min(n_landmarks, len(rows)), self.random_state
@@ -180,7 +194,18 @@ class TrainingSet:
             return scoring_array(similarity.block(take(X, rows[chunk])), what, (size,), "the kernel")
 
         gram = LandmarkGram(Gram(matrix), to_landmarks, len(rows))
-        return Training(self.samples, self.target, rows, gram, similarity, columns, matrix)
+        return Training(
+            self.samples, self.target, rows, gram, similarity, columns, matrix, self.formulation.joint
+        )
+
+
+def _require_shapes(fit: Fit, expected: tuple[int, ...], outputs: tuple[int, ...]) -> None:
+    if fit.coef.shape != expected or not np.isfinite(fit.coef).all():
+        found = "NaN or infinity in it" if fit.coef.shape == expected else f"shape {fit.coef.shape}"
+        raise FormulationError(f"coef must be finite and of shape {expected}, and has {found}.")
+    if fit.intercept.shape not in ((), outputs):
+        wanted = f"one number for each of the {outputs[0]} columns of y" if outputs else "one number"
+        raise FormulationError(f"intercept must be {wanted}, and has shape {fit.intercept.shape}.")
 
 
 def _require_room(

@@ -43,11 +43,11 @@ class ASKF(PooledDual):
         return self.dual(task, t).plus(self.penalty(t, task.gram.pool(self.n_components)))
 
     def t_step(self, task: Task[GramStack], state: Mapping[str, np.ndarray]) -> Program:
-        pool, alpha = task.gram.pool(self.n_components), state["alpha"]
-        u = (task.y * alpha) @ pool.vectors
+        pool, (v, linear) = task.gram.pool(self.n_components), self.dual_terms(task, state)
+        u = v @ pool.vectors
         t = cp.Variable(len(u))
         return Program(
-            objective=u**2 @ t / 2 - alpha.sum() + self.penalty(t, pool),
+            objective=u**2 @ t / 2 + linear + self.penalty(t, pool),
             variables={"t": t},
             constraints={"t_lower": t >= 0, "t_total": cp.sum(t) <= self.delta * np.abs(pool.values).sum()},
         )

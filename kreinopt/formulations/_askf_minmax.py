@@ -1,3 +1,5 @@
+from typing import Any
+
 import cvxpy as cp
 import numpy as np
 
@@ -25,7 +27,7 @@ class MinMaxASKF(PooledDual):
         pool = task.gram.pool(self.n_components)
         magnitudes = np.abs(pool.values)
         base = self.dual(task, magnitudes, final_t=lambda u: magnitudes + u**2 / (2 * self.gamma))
-        u = pool.project(cp.multiply(task.y, base.variables["alpha"]))
+        u: Any = base.report["u"]
         return base.plus(cp.sum(u**4) / (8 * self.gamma))
 
     def check_parameters(self) -> None:

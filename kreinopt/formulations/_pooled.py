@@ -1,8 +1,10 @@
 """What ASKF and its relatives share: the SVM dual on a pool of eigenvectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from kreinopt.formulations._base import SoftMargin
@@ -34,12 +36,25 @@ class PooledDual(SoftMargin):
         if self.n_components is not None:
             require_count("n_components", self.n_components)
 
+    def margin_dual(
+        self, task: Task, quad: Callable[[cp.Expression], cp.Expression]
+    ) -> tuple[Program, cp.Expression]:
+        """The dual with this quadratic term, and its v. Regression exchanges this and the next two."""
+        return svm_dual(task, self.C, quad)
+
+    def dual_terms(self, task: Task, values: Mapping[str, np.ndarray]) -> tuple[np.ndarray, float]:
+        """v, and the linear part of the dual's objective, at these values of its variables."""
+        return task.y * values["alpha"], -values["alpha"].sum()
+
+    def fits_poorly(self, task: Task, scores: np.ndarray) -> bool:
+        return bool((np.mean(scores[task.y > 0] > 0) + np.mean(scores[task.y < 0] <= 0)) / 2 < _POOR_FIT)
+
     def dual(
         self, task: Task[GramStack], t: np.ndarray, final_t: Callable[..., np.ndarray] | None = None
     ) -> Program:
         """The SVM dual on Q diag(t) Qᵀ. New points use `final_t(u)` in place of t, if it is given."""
         pool = task.gram.pool(self.n_components)
-        dual, v = svm_dual(task, self.C, lambda v: pool.quad(v, t))
+        dual, v = self.margin_dual(task, lambda v: pool.quad(v, t))
         u, balance = pool.project(v), dual.constraints["label_balance"]
 
         def learned() -> np.ndarray:
@@ -53,7 +68,9 @@ class PooledDual(SoftMargin):
             coef=lambda: pool.extend(learned() * u.value),
             adjust=without_noise,
             report={"t": learned, "u": u, "l": pool.values, "origin": pool.origins},
-            caveat=lambda: _caveat(pool, learned(), u.value, balance.dual_value, task.y),
+            caveat=lambda: _caveat(
+                pool, learned(), u.value, balance.dual_value, partial(self.fits_poorly, task)
+            ),
         )
 
 
@@ -70,11 +87,11 @@ def _for_new_points(pool: Pool, t: np.ndarray, u: Any) -> np.ndarray:
     return np.where(lift > _LIFTED, magnitudes, t)
 
 
-def _caveat(pool: Pool, t: np.ndarray, u: Any, b: Any, y: np.ndarray) -> str | None:
-    if _collapsed(pool, t, u, b, y):
+def _caveat(pool: Pool, t: np.ndarray, u: Any, b: Any, is_poor: Callable[[np.ndarray], bool]) -> str | None:
+    if _collapsed(pool, t, u, b, is_poor):
         return (
-            "The learned spectrum has collapsed: it has little weight left on the directions that separate "
-            "the classes, so predictions may be nearly constant. Raise gamma, lower C, or use the static variant."
+            "The learned spectrum has collapsed: it has little weight left on the directions that explain "
+            "y, so predictions may be nearly constant. Raise gamma, lower C, or use the static variant."
         )
     if np.any(_for_new_points(pool, t, u) != t):
         return (
@@ -84,11 +101,10 @@ def _caveat(pool: Pool, t: np.ndarray, u: Any, b: Any, y: np.ndarray) -> str | N
     return None
 
 
-def _collapsed(pool: Pool, t: np.ndarray, u: Any, b: Any, y: np.ndarray) -> bool:
+def _collapsed(pool: Pool, t: np.ndarray, u: Any, b: Any, is_poor: Callable[[np.ndarray], bool]) -> bool:
     """Minimising over t can empty the very directions that separate the classes."""
     magnitudes = np.abs(pool.values)
     emptied = t @ u**2 <= _EMPTIED * (magnitudes @ u**2) * min(1.0, t.sum() / magnitudes.sum())
     # α overloads emptied directions even where the others still classify well, so look at the scores too.
     scores = pool.vectors @ (t * u) + (0.0 if b is None else b)
-    balanced_accuracy = (np.mean(scores[y > 0] > 0) + np.mean(scores[y < 0] <= 0)) / 2
-    return bool(emptied and balanced_accuracy < _POOR_FIT)
+    return bool(emptied and is_poor(scores))

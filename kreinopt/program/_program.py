@@ -18,10 +18,11 @@ from kreinopt.support import rebuilt
 
 @dataclass(frozen=True)
 class Multiplier:
-    """Stands for the Lagrange multiplier of the named constraint, times `factor`."""
+    """Stands for the Lagrange multiplier of the named constraint, times `factor`, plus `offset`."""
 
     constraint: str
     factor: float = 1.0
+    offset: float = 0.0
 
     def __repr__(self) -> str:
         return f"Multiplier({self.constraint!r}{'' if self.factor == 1 else f', {self.factor:g}'})"
@@ -199,7 +200,7 @@ class Program:
                     "Leave intercept out to have it derived."
                 )
             value = 0.0 if constraint is None else constraint.dual_value
-            value = None if value is None else readout.factor * np.asarray(value)
+            value = None if value is None else readout.factor * np.asarray(value) + readout.offset
         elif isinstance(readout, cp.Expression):
             value = readout.value
         elif callable(readout):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
         require_number,
         require_symmetric,
     )
-    from kreinopt.validation._labels import checked_labels, encode_labels
+    from kreinopt.validation._labels import checked_labels, encode_labels, without_marks
     from kreinopt.validation._layout import scoring_array, training_array
     from kreinopt.validation._memory import require_memory
     from kreinopt.validation._names import (
@@ -31,5 +31,6 @@ if TYPE_CHECKING:
         require_as_many,
         take,
     )
+    from kreinopt.validation._values import checked_values
 
 __getattr__, __dir__ = lazy_exports(__name__)

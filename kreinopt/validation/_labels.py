@@ -1,5 +1,6 @@
 """Labels of any type, as sorted classes and a code for each sample."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from typing import Any
 
@@ -47,6 +48,24 @@ def checked_labels(y: Any) -> np.ndarray:
             f"{labels[fractions[0]]}. If these are classes, pass them as text."
         )
     return labels
+
+
+def without_marks(y: Any, mark: Any) -> tuple[Any, np.ndarray]:
+    """y with a real label in place of each `mark` of an unlabelled sample, and which samples have their own."""
+    labels = _as_vector(y)
+    # NumPy makes text of the mark where the classes are text, and pandas makes NaN of a blank.
+    marks = {mark, str(mark)} if isinstance(mark, Hashable) else set()
+    if not marks:
+        raise InputError(f"unlabelled must be the one label that marks such samples, not {mark!r}.")
+    is_marked = (
+        _is_missing if _is_missing(mark) else lambda label: isinstance(label, Hashable) and label in marks
+    )
+    labelled = np.array([not is_marked(label) for label in labels.tolist()], bool)
+    if not labelled.any():
+        raise InputError(
+            f"There is no labelled sample: all of y is {mark!r}, which marks the unlabelled ones."
+        )
+    return labels[np.where(labelled, np.arange(len(labels)), labelled.argmax())], labelled
 
 
 def _as_vector(y: Any) -> np.ndarray:

@@ -1,0 +1,67 @@
+"""Classifiers whose scores are log-odds, so that they give probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+
+from kreinopt.estimators._classes import StatementClassifier
+from kreinopt.estimators._machine import Landmarks, parameters
+from kreinopt.estimators._search import CS, Candidate, Search, as_range, grid_of
+from kreinopt.estimators._training import TrainingSet
+from kreinopt.formulations import Formulation, LogisticPrimal, MultinomialPrimal
+
+
+class LogisticClassifier(StatementClassifier):
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A column for each of `classes_`."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        scores = self.decision_function(X)
+        return log_softmax(scores if scores.ndim == 2 else np.c_[np.zeros_like(scores), scores], axis=1)
+
+    def _checked(self, formulation: Formulation, *arguments: Any) -> TrainingSet:
+        given = super()._checked(formulation, *arguments)
+        if len(given.target.problems(joint=False)) == 1:
+            return given
+        return replace(given, formulation=MultinomialPrimal(**formulation.get_params()))
+
+
+@parameters()
+class KreinLogisticRegression(LogisticClassifier, Landmarks):
+    """Logistic regression in a Kreĭn space: multinomial if there are more than two classes.
+
+    `C` is the price of the loss. On a linear kernel it is scikit-learn's `LogisticRegression`. The other
+    parameters and the attributes are those of `KernelClassifier`, with one solution for all classes.
+    """
+
+    C: float = 1.0
+
+    def _formulation(self) -> Formulation:
+        return LogisticPrimal(C=self.C)
+
+
+@parameters()
+class KreinLogisticRegressionCV(Search, LogisticClassifier, Landmarks):
+    """`KreinLogisticRegression` with C chosen by cross-validation, on one decomposition a fold.
+
+    `Cs`, `cv` and `scoring` are as in `KreinSVCCV`. Scorers of probabilities, such as "neg_log_loss", work too.
+    """
+
+    Cs: int | Sequence[float] = CS
+    cv: Any = 5
+    _: KW_ONLY
+    scoring: Any = None
+
+    @property
+    def C_(self) -> float:
+        return self.best_params_["C"]
+
+    def _formulation(self) -> Formulation:
+        return LogisticPrimal()
+
+    def _candidates(self, given: TrainingSet) -> list[Candidate]:
+        return grid_of(given.formulation, {"C": as_range("Cs", self.Cs, CS[0], CS[-1])})
