@@ -45,7 +45,7 @@ def checked_labels(y: Any) -> np.ndarray:
     if labels.dtype.kind == "f" and (fractions := np.flatnonzero(labels % 1)).size:
         raise InputError(
             f"Unknown label type: continuous. y must hold classes, and sample {fractions[0]} has "
-            f"{labels[fractions[0]]}. If these are classes, pass them as text."
+            f"{labels[fractions[0]]}. If these are classes, pass them as text. For values, use a regressor."
         )
     return labels
 

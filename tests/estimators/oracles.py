@@ -102,3 +102,18 @@ def askf_svm(stack, y, test, t, C=1.0):
     alpha = np.zeros(len(y))
     alpha[svm.support_] = np.abs(svm.dual_coef_[0])
     return svm.decision_function(extended * t @ Q.T), alpha
+
+
+def features(K, K_test):
+    """Explicit features of the training and the test rows, whose inner products are the flipped kernel."""
+    D, U = np.linalg.eigh(K)
+    kept = np.abs(D) > 1e-11 * np.abs(D).max()
+    to_features = U[:, kept] * np.sign(D[kept]) / np.sqrt(np.abs(D[kept]))
+    return K @ to_features, K_test @ to_features
+
+
+def regression(n=50, seed=0, kernel=tanh):
+    X, _ = points(n + 100, seed=seed)
+    y = np.sin(X[:, 0]) + X[:, 1] / 2 + 0.1 * np.random.default_rng(seed).standard_normal(len(X))
+    K = kernel(X, X[:n])
+    return Problem(K[:n], y[:n], K[n:], y[n:])

@@ -153,7 +153,7 @@ def test_bad_per_sample_data(binary, model, data, message):
         (lambda base, *_: base.replace(coef=np.full(60, np.nan)), "has NaN"),
         (lambda base, *_: base.replace(coef=None), "no coef"),
         (lambda base, alpha, _: base.replace(intercept=alpha), "intercept must be one number"),
-        (lambda *_: None, "must be a Program"),
+        (lambda *_: None, "must return a Program"),
     ],
 )
 def test_a_broken_edit(binary, edit, message):
