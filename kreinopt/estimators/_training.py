@@ -139,7 +139,7 @@ class TrainingSet:
         _require_room(formulation, X, similarity, sample_weight, symmetrize, n_landmarks)
         if isinstance(similarity, Precomputed):
             require_aligned(X)
-            X = _checked_matrix(X, _GIVEN, formulation, symmetrize)
+            X = training_array(X, _GIVEN, stack=formulation.takes_stack)
         samples = Samples.of(X, y, sample_weight, data or {}, pairwise=similarity.pairwise)
         target = read(y, samples)
         if formulation.learns not in (None, target.kind):
@@ -148,6 +148,8 @@ class TrainingSet:
                 "KernelClassifier is for classes, KernelRegressor for values and KernelNoveltyDetector for "
                 f'novelty. If your statement is for {target.kind}, set learns = "{target.kind}" in its class.'
             )
+        if isinstance(similarity, Precomputed):
+            samples = replace(samples, X=_checked_matrix(X, _GIVEN, formulation, symmetrize))
         return cls(formulation, samples, target, similarity, symmetrize, n_landmarks, random_state)
 
     def for_folds(self) -> "TrainingSet":
