@@ -62,6 +62,7 @@ nav:
       - model-selection.md
   - Change the mathematics:
       - formulations.md
+      - not-convex.md
       - solvers.md
       - comparing-solvers.md
       - architecture.md

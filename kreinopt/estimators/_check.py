@@ -24,7 +24,7 @@ from kreinopt.solvers import (
 )
 
 # Relative differences between objectives that count as agreement. Partial optima need not coincide.
-_AGREEMENT = {"global": 1e-4, "partial": 1e-2}
+_AGREEMENT = {"global": 1e-4, "partial": 1e-2, "stationary": 1e-2}
 # Objectives under this are compared as if they were this large, so that zeros can agree.
 _SMALLEST_OBJECTIVE = 1e-3
 _N_BUILT_IN = 60
@@ -84,8 +84,10 @@ class FormulationReport:
             verdict = {True: "Convex: yes. ", False: "Convex: no. ", None: ""}[self.convex]
             yield f"{verdict}It cannot be fitted. {self.fault}"
             return
-        is_alternation = self.auto.certificate.scope == "partial"
-        yield "Convex: in each step, so the optimum is partial." if is_alternation else "Convex: yes."
+        yield {
+            "partial": "Convex: in each step, so the optimum is partial.",
+            "stationary": "Convex: apart from its concave term, so the result is only stationary.",
+        }.get(self.auto.certificate.scope, "Convex: yes.")
         rows = {
             name: f"{s.status:16} objective {s.objective:<14.8g} {s.compile_seconds + s.solve_seconds:.3f} s"
             for name, s in self.solutions.items()

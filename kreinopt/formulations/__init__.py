@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from kreinopt.formulations._square import SquareDual
     from kreinopt.formulations._svr import SVRDual
     from kreinopt.gram import GramStack, Pool
-    from kreinopt.program import Alternation, Multiplier, Program, Task
+    from kreinopt.program import Alternation, ConvexConcave, Multiplier, Program, Task
 
 __all__ = [
     "ASKF",
@@ -41,6 +41,7 @@ __all__ = [
     "Alternation",
     "AverageMKLDual",
     "ClipDual",
+    "ConvexConcave",
     "CrammerSinger",
     "EasyMKLDual",
     "Formulation",

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, dataclass_transform
 
 from sklearn.base import BaseEstimator
 
-from kreinopt.program import Alternation, Program, Task
+from kreinopt.program import Alternation, ConvexConcave, Program, Task
 from kreinopt.validation import require_number
 
 
@@ -36,7 +36,7 @@ class Formulation(BaseEstimator):
                 cls.__annotations__.setdefault(inherited.name, inherited.type)
         dataclass(kw_only=True, repr=False, eq=False, init="__init__" not in vars(cls))(cls)
 
-    def program(self, task: Task) -> Program | Alternation:
+    def program(self, task: Task) -> Program | Alternation | ConvexConcave:
         """State the problem for one binary task."""
         raise NotImplementedError(f"{type(self).__name__} must define program(self, task).")
 

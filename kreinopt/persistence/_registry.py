@@ -53,7 +53,11 @@ KINDS = [
     Kind("Ragged", "kreinopt.kernels.transforms:Ragged"),
     Kind("GraphKernel", "kreinopt.kernels:GraphKernel", "samples_ units_ encodings_ paths_"),
     Kind("SequenceKernel", "kreinopt.kernels:SequenceKernel", "samples_ units_ matrix_ gaps_"),
-    Kind("MoleculeKernel", "kreinopt.kernels:MoleculeKernel", "samples_ units_ descriptors_ mean_ deviation_ probes_"),
+    Kind(
+        "MoleculeKernel",
+        "kreinopt.kernels:MoleculeKernel",
+        "samples_ units_ descriptors_ mean_ deviation_ probes_",
+    ),
     Kind("ShapeKernel", "kreinopt.shapes:ShapeKernel", "kernels_ slices_ version_", omitted="cache"),
 ]
 

@@ -35,7 +35,7 @@ class Solution:
     objective : of the statement, in the caller's scale.
     solver : the backend that was used, and `declined` why "auto" passed over those before it.
     values, multipliers : by the names that the statement gives its variables and constraints.
-    history : for an alternation, the objective after each round.
+    history : the objective after each round, if there were rounds.
     backend_status, options : the backend's own word, and the options that it ran with.
     statement : the problem as text, and `caveat` what its author had to say of this solution.
     """
@@ -65,8 +65,9 @@ class Solution:
             *(f"Not {name}: {reason}." for name, reason in self.declined.items()),
             f"Solved by {self.solver} in {self.iterations:,} iterations: {self.status}, "
             f"objective {self.objective:.8g}.",
-            f"Certificate ({c.scope} optimum, tolerance {c.tol:g}): primal residual {c.primal_residual:.1e}, "
-            f"dual residual {c.dual_residual:.1e}, gap {c.gap:.1e}, error of the scores {c.score_error:.1e}.",
+            f"Certificate ({c.scope} {'point' if c.scope == 'stationary' else 'optimum'}, tolerance {c.tol:g}): "
+            f"primal residual {c.primal_residual:.1e}, dual residual {c.dual_residual:.1e}, gap {c.gap:.1e}, "
+            f"error of the scores {c.score_error:.1e}.",
         ]
         return "\n".join(lines)
 

@@ -1,17 +1,17 @@
-"""The entry to the solvers, for a convex statement or an alternation."""
+"""The entry to the solvers, for a statement of any kind."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from kreinopt.errors import FormulationError, InputError
-from kreinopt.program import Alternation, Program
+from kreinopt.program import Alternation, ConvexConcave, Program
 from kreinopt.solvers._convex import ConvexSolver
 from kreinopt.solvers._registry import find_solver
 from kreinopt.solvers._solution import Solution, warn_of
 from kreinopt.solvers.compile import Compiled, checked
 from kreinopt.solvers.contract import Backend, ConicProblem, Settings, Status, spelled_out
-from kreinopt.solvers.outer import Largest, Solved, Steps, alternate
+from kreinopt.solvers.outer import Largest, Solved, Steps, alternate, first_program, linearised
 from kreinopt.validation import require_count, require_number
 
 DEFAULT_TOL = 1e-5
@@ -19,7 +19,7 @@ _LARGEST_CONE_PROBLEM = 1000
 
 
 def solve(
-    statement: Program | Alternation,
+    statement: Program | Alternation | ConvexConcave,
     solver: str | Backend = "auto",
     *,
     tol: float = DEFAULT_TOL,
@@ -101,7 +101,7 @@ def convex_steps(statement: Any, settings: Settings) -> Iterator[Program]:
             yield (program := step(state))
             state |= ConvexSolver(program).solve(None, settings).values
     else:
-        yield _as_program(statement)
+        yield first_program(statement) if isinstance(statement, ConvexConcave) else _as_program(statement)
 
 
 def conic_problem(program: Program, *, bounds: bool = False) -> ConicProblem:
@@ -112,7 +112,7 @@ def conic_problem(program: Program, *, bounds: bool = False) -> ConicProblem:
 def _as_program(statement: Any) -> Program:
     if not isinstance(statement, Program):
         raise FormulationError(
-            f"A statement must be a Program or an Alternation, not {type(statement).__name__}. "
+            f"A statement must be a Program, an Alternation or a ConvexConcave, not {type(statement).__name__}. "
             "A formulation's method `program` must return a Program or such a statement."
         )
     return statement
@@ -121,6 +121,8 @@ def _as_program(statement: Any) -> Program:
 def _solved(statement: Any, steps: Steps, key: str = "first") -> Solved:
     if isinstance(statement, Alternation):
         return _reported(steps.drive(alternate(statement, steps)))
+    if isinstance(statement, ConvexConcave):
+        return _reported(steps.drive(linearised(statement, steps)))
     largest = Largest.within(_as_program(statement))
     if largest is None or not (steps.backend is None or steps.backend.rescale):
         return _reported(steps.solve(statement, key))
@@ -139,7 +141,8 @@ def _reported(solved: Solved) -> Solved:
         solved.solution,
         values={name: program._read(readout) for name, readout in program.report.items()}
         | dict(solved.solution.values),
-        statement="\n\nin turn with\n\n".join(map(str, (program, *solved.others))),
+        statement=solved.solution.statement
+        or "\n\nin turn with\n\n".join(map(str, (program, *solved.others))),
         caveat=program.caveat and program.caveat(),
     )
     return solved

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from kreinopt.gram import MatrixAtom, Semidefinite
 from kreinopt.program._alternation import Alternation
+from kreinopt.program._convex_concave import ConvexConcave
 from kreinopt.program._program import Program
 from kreinopt.program._task import Task
 from kreinopt.program.rule._lagrangian import ratio
@@ -39,6 +40,8 @@ def _programs(statement: Any, values: Mapping[str, Any]) -> list[Program]:
     """All that a statement consists of, at the solution's `values`."""
     if isinstance(statement, Alternation):
         return [step(values) for step in statement.steps]
+    if isinstance(statement, ConvexConcave):
+        return [statement._whole]
     return [statement, *(_programs(statement.then(values), values) if statement.then else [])]
 
 

@@ -84,7 +84,7 @@ class CvxpyBackend(Backend):
             )
         has_multipliers = all(row.dual_value is not None for row in rows)
         y = np.concatenate([np.zeros(0), *(row.dual_value for row in rows)]) if has_multipliers else None
-        return replace(answer, x=x.value, y=y)
+        return replace(answer, x=None if x.value is None else np.asarray(x.value), y=y)
 
 
 def run_cvxpy(problem: cp.Problem, solver: str | None, options: Mapping[str, Any]) -> Answer:

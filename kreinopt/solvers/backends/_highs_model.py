@@ -89,7 +89,7 @@ class HighsModel:
     def _run(self, stop: threading.Event) -> None:
         """HiGHS keeps a pool of threads for each thread that calls it, so here the option `threads` starts afresh."""
 
-        def look(kind: int, message: str, outputs: Any, inputs: Any, data: Any) -> None:
+        def look(kind: Any, message: str, outputs: Any, inputs: Any, data: Any) -> None:
             inputs.user_interrupt = stop.is_set()
 
         self._highs.setCallback(look, None)

@@ -28,8 +28,12 @@ def checked(program: Program) -> Program:
         },
     )
     if not result.objective.is_convex():
-        term = result._show(_guilty(result.objective))
-        raise NotConvexError(f"The objective is not convex by cvxpy's rules (DCP), because of: {term}")
+        guilty = _guilty(result.objective)
+        term = result._show(guilty)
+        advice = "\nA concave term can go into ConvexConcave(program, term)." if guilty.is_concave() else ""
+        raise NotConvexError(
+            f"The objective is not convex by cvxpy's rules (DCP), because of: {term}" + advice
+        )
     for name, constraint in result.constraints.items():
         if not constraint.is_dcp():
             raise NotConvexError(

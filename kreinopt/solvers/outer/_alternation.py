@@ -8,17 +8,15 @@ import numpy as np
 from kreinopt.errors import FormulationError
 from kreinopt.program import Alternation, Program
 from kreinopt.solvers.outer._driver import Round
-from kreinopt.solvers.outer._steps import Solved, Steps
+from kreinopt.solvers.outer._steps import STEP_MARGIN, Solved, Steps
 from kreinopt.support import set_value
-
-_MARGIN = 0.3
 
 
 def alternate(alternation: Alternation, steps: Steps) -> Iterator[Round[Solved]]:
     """A round solves the first step, and is a partial optimum if the others then gain less than the tolerance."""
     state, last = dict(alternation.start), None
     while True:
-        first = steps.solve(alternation.steps[0](state), ("step", 0), _MARGIN)
+        first = steps.solve(alternation.steps[0](state), ("step", 0), STEP_MARGIN)
         reached = first.solution.objective
         if last is not None and reached > last.objective:
             # A solver's error has outweighed the gain. The better point stands, and the history shows the rise.
@@ -30,7 +28,7 @@ def alternate(alternation: Alternation, steps: Steps) -> Iterator[Round[Solved]]
             program = step(state)
             if last is None:
                 _require_same_objective(program, state, parts[-1].solution.objective, index)
-            parts.append(steps.solve(program, ("step", index), _MARGIN))
+            parts.append(steps.solve(program, ("step", index), STEP_MARGIN))
             state = state | dict(parts[-1].solution.values)
         gain = max(reached - parts[-1].solution.objective, 0.0) / (abs(reached) or 1.0)
         gaps = [part.solution.certificate.gap for part in parts]
@@ -42,7 +40,7 @@ def alternate(alternation: Alternation, steps: Steps) -> Iterator[Round[Solved]]
             multipliers={name: y for part in parts for name, y in part.solution.multipliers.items()},
         )
         yield last
-        if gain <= (1 - _MARGIN) * steps.tol:
+        if gain <= (1 - STEP_MARGIN) * steps.tol:
             return
 
 

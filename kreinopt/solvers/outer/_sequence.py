@@ -43,6 +43,9 @@ def _rounds(
     while misses < _MOST_MISSES:
         answer = solve_qp(model.quadratic(), budget.remaining(), start)
         budget.iterations += answer.iterations
+        if answer.status == Status.UNBOUNDED and isinstance(model, _QuarticModel):
+            answer = solve_qp(model.stiffened(), budget.remaining(), start)
+            budget.iterations += answer.iterations
         if (start := point_of(answer)) is None:
             yield Round(best or answer, np.nan, least, answer.status)
             return
@@ -114,6 +117,13 @@ class _QuarticModel:
             c = term.argument @ self._centre + term.offset
             if c.any():
                 model = model.plus_squares(6 * term.weight * c**2, term.argument, term.offset - 2 * c / 3)
+        return model
+
+    def stiffened(self) -> Form:
+        """At zero a fourth power has no curvature. With some added, the model is bounded if the form is."""
+        model = self.quadratic()
+        for term in self._form.quartics:
+            model = model.plus_squares(term.weight, term.argument, -(term.argument @ self._centre))
         return model
 
     def candidates(self, x: np.ndarray) -> Iterator[tuple[np.ndarray, Tangent]]:

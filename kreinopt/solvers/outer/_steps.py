@@ -12,6 +12,8 @@ from kreinopt.solvers.outer._driver import Round, drive
 from kreinopt.support import set_value
 
 MOST_ROUNDS = 300
+# A step of a descent is solved this much better than the whole must be.
+STEP_MARGIN = 0.3
 
 
 class Solved:
