@@ -93,11 +93,19 @@ def _reach(form: Form, linear: LinearMap) -> np.ndarray:
     return reach
 
 
+def _is_free(form: Form) -> np.ndarray:
+    return form.largest_by_variable(1.0 * (np.isfinite(form.lower) | np.isfinite(form.upper))) == 0
+
+
 def _units(form: Form, slopes: np.ndarray, curvatures: np.ndarray, reach: np.ndarray) -> np.ndarray:
     """A likely size for each variable, as a power of two so that scaling rounds nothing."""
     with np.errstate(divide="ignore", invalid="ignore"):
         # First choice: a Newton step, or the width of the box if that is less.
         units = np.where(slopes * curvatures > 0, slopes / curvatures, np.inf)
+        # A slope can vanish by chance, as the intercept's does on centred targets. It then says nothing of size.
+        falls = np.where(np.isfinite(units), slopes * units, 0.0)
+        is_flat = np.isfinite(units) & (falls < _TINY**2 * falls.max(initial=0.0)) & _is_free(form)
+        units = np.where(is_flat, np.sqrt(falls.max(initial=0.0) / curvatures), units)
         widths = form.upper - form.lower
         for j, width in enumerate(np.split(widths, form.column_starts[1:])):
             if (width := width[np.isfinite(width) & (width > 0)]).size:
