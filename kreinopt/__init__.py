@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         KreinSVCCV,
         KreinSVR,
         check_formulation,
+        to_cvxpy,
     )
     from kreinopt.persistence import load, save
 
@@ -48,6 +49,7 @@ __all__ = [
     "check_formulation",
     "load",
     "save",
+    "to_cvxpy",
 ]
 
 __getattr__, __dir__ = lazy_exports(__name__)

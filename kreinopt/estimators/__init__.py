@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from kreinopt.estimators._machine import KernelMachine
     from kreinopt.estimators._mkl import AverageMKL, EasyMKL, SimpleMKL
     from kreinopt.estimators._nearest import NearestNeighbour
+    from kreinopt.estimators._plain import to_cvxpy
     from kreinopt.estimators._novelty import (
         Inliers,
         KernelNoveltyDetector,

@@ -16,7 +16,8 @@ def as_text(part: cp.Expression | cp.Constraint, variables: Mapping[str, cp.Vari
     for constant in part.constants():
         shape = "x".join(map(str, constant.shape))
         label = f"<{shape}>" if constant.shape else f"{constant.value:.6g}"
-        stand_ins[id(constant)] = cp.Parameter(constant.shape, name=label)
+        is_square = constant.ndim == 2 and constant.shape[0] == constant.shape[1]  # as quad_form requires
+        stand_ins[id(constant)] = cp.Parameter(constant.shape, name=label, symmetric=is_square)
     try:
         text = str(substituted(part, stand_ins))
     except Exception:  # some atoms insist on real constants, or on their signs

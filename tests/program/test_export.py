@@ -6,8 +6,10 @@ import pytest
 from matplotlib.mathtext import MathTextParser
 from numpy.testing import assert_allclose
 
-from kreinopt.errors import InputError
+from kreinopt import KernelClassifier, to_cvxpy
+from kreinopt.errors import FormulationError, InputError
 from kreinopt.formulations import (
+    ASKF,
     LPSVM,
     GramStack,
     KreinDual,
@@ -18,11 +20,34 @@ from kreinopt.formulations import (
     Task,
 )
 from kreinopt.gram import Gram
-from tests.estimators.oracles import lp_svm, problem
+from tests.estimators.oracles import libsvm, lp_svm, problem
 
 K, LABELS, _, _ = problem(30)
 Y, WEIGHT = 2.0 * LABELS - 1, np.linspace(1, 2, 30)
 TASK, STACK_TASK = Task(Gram(K), Y, WEIGHT), Task(GramStack(np.dstack([K, K**3])), Y, WEIGHT)
+
+
+@pytest.mark.parametrize("solver", ["CLARABEL", "OSQP", "SCS", "HIGHS"])
+@pytest.mark.parametrize(("formulation", "sign"), [(KreinDual(C=3), 1), (KreinPrimal(C=3), -1)], ids=repr)
+def test_any_solver_reaches_libsvms_optimum(formulation, sign, solver):
+    plain = to_cvxpy(formulation, K, LABELS, sample_weight=WEIGHT)
+    assert all(atom.__module__.startswith("cvxpy.") for atom in plain.atoms())
+    assert sign * plain.solve(solver) == pytest.approx(
+        libsvm(K, LABELS, K, 3, sample_weight=WEIGHT)[1], rel=1e-3
+    )
+
+
+def test_names_classes_and_stacks():
+    stack, classes = np.dstack([K, K**3]), np.arange(30) % 3
+    plain = to_cvxpy(SimpleMKLDual(), stack, classes, problem=2)
+    ours = KernelClassifier(SimpleMKLDual()).fit(stack, classes).solutions_[2]
+    assert plain.solve(cp.CLARABEL) == pytest.approx(ours.objective, rel=1e-4)
+    assert set(plain.var_dict) == {"alpha", "s"}
+    assert [row.label for row in plain.constraints] == list(ours.multipliers)
+    with pytest.raises(InputError, match="3 problems, so problem must be from 0 to 2"):
+        to_cvxpy(KreinDual(), K, classes)
+    with pytest.raises(FormulationError, match="not one convex problem"):
+        to_cvxpy(ASKF(), stack, LABELS)
 
 
 @pytest.mark.parametrize("solver", ["HIGHS", "SCIPY"])

@@ -140,6 +140,10 @@ def read_primal(tree: Lagrangian, kernels: Kernels, views: list[View], stated: S
         scales = {view: (sign * multiple, 0.0) for view, multiple in multiples.items() if multiple}
         if all(view in scales or view.part.node.size < main.part.node.size for view in views):
             reading.coef = sign * main.coef
+    elif stated.coef is not None and any(
+        _is_lifting(block, stated) for view in scales for block, _ in view.blocks
+    ):
+        reading.restraint = None
     _add_intercepts(reading, tree, kernels, scales)
     return reading
 
@@ -156,6 +160,20 @@ def restraint(tree: Lagrangian, kernels: Kernels) -> str | None:
             if not any(_lifts(source, inverse=True) for source in norms):
                 return "penalty"
     return None if products else "penalty"
+
+
+def _is_lifting(block: _Block, stated: Stated) -> bool:
+    """Whether an author's own factor F gives the directions of coef more weight in F Fᵀ than they have in K."""
+    if block.coef is not None or stated.coef is None or stated.kernels.is_stack:
+        return False
+    place, times = block.place, stated.kernels.grams[0].times
+    factor = dense_factor(place.tree, place.node) or (place.node.matrix,)
+
+    def weight(x: np.ndarray) -> float:
+        size = np.linalg.norm(times(x)) * np.linalg.norm(x)
+        return float(np.sum((factor[0].T @ (block.signs * x[:, 0])) ** 2) / (size or 1.0))
+
+    return weight(stated.coef[:, 0]) > 3 * weight(times(stated.scores))
 
 
 def _lifts(source: Source | None, inverse: bool = False) -> bool:

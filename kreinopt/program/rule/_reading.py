@@ -102,7 +102,13 @@ def dense_factor(tree: Lagrangian, node: Any) -> tuple[np.ndarray, Any] | None:
 
 
 def mixes_samples(matrix: Any) -> bool:
-    return not sparse.issparse(matrix) and np.count_nonzero(matrix) > max(matrix.shape)
+    """Whether it does more than scale and reorder them."""
+    if sparse.issparse(matrix):
+        return False
+    return any(
+        np.count_nonzero(side[0]) > 1 or np.count_nonzero(side, axis=1).max() > 1
+        for side in (matrix, matrix.T)
+    )
 
 
 def lifts_small_eigenvalues(ratios: np.ndarray) -> bool:
