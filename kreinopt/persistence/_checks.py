@@ -12,10 +12,12 @@ def check_solution(solution: Any) -> None:
 
 
 def check_coefficients(model: Any) -> None:
-    n_classes, coef, intercept = len(model.classes_), model.coef_, model.intercept_
-    shape = (1 if n_classes == 2 else n_classes,)
-    if n_classes < 2 or coef.ndim not in (2, 3) or not coef.shape[:1] == intercept.shape == shape:
+    coef, intercept = model.coef_, model.intercept_
+    n_classes = len(model.classes_) if hasattr(model, "classes_") else None
+    if n_classes is not None and (n_classes < 2 or len(coef) != (1 if n_classes == 2 else n_classes)):
         raise ValueError("the coefficients do not fit the classes")
+    if coef.ndim not in (2, 3) or coef.shape[:1] != intercept.shape:
+        raise ValueError("the coefficients do not fit the intercepts")
     if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
         raise ValueError("the coefficients are not finite")
     _require_positions("columns", model._columns, coef.shape[1])

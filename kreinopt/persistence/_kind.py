@@ -8,7 +8,7 @@ from typing import Any
 
 from kreinopt.errors import InputError
 
-_PREDICTING = ("decision_function", "predict", "predict_proba")
+_PREDICTING = ("decision_function", "predict", "predict_proba", "predict_log_proba", "score_samples")
 
 
 @dataclass(frozen=True)

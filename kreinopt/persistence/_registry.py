@@ -7,18 +7,23 @@ from kreinopt.persistence._checks import check_coefficients, check_neighbours, c
 from kreinopt.persistence._kind import Kind
 
 _INPUT = "n_features_in_? feature_names_in_? _column_names?"
-_MACHINE = f"coef_ intercept_ support_ solutions_ _similarity _columns {_INPUT}"
-_SHARES = "kernel_weights_? kernel_contributions_?"
+_MACHINE = f"coef_ intercept_ support_ solutions_ _similarity _columns kernel_weights_? kernel_contributions_? {_INPUT}"
 _SCALE = "diagonal_ mean_diagonal_ _column_names"
 
+
+def _machine(name: str, base: str, fitted: str = "") -> Kind:
+    return Kind(
+        name, f"kreinopt.estimators:{base}", f"{fitted} {_MACHINE}", base=True, check=check_coefficients
+    )
+
+
 KINDS = [
-    Kind(
-        "Classifier",
-        "kreinopt.estimators:StatementClassifier",
-        f"classes_ {_MACHINE} {_SHARES}",
-        base=True,
-        check=check_coefficients,
-    ),
+    _machine("Classifier", "StatementClassifier", "classes_"),
+    _machine("LogisticClassifier", "LogisticClassifier", "classes_"),
+    _machine("Regressor", "StatementRegressor"),
+    _machine("Detector", "StatementDetector"),
+    Kind("Calibrated", "kreinopt.persistence._wrappers:Calibrated"),
+    Kind("Thresholded", "kreinopt.persistence._wrappers:Thresholded"),
     Kind(
         "NearestNeighbour",
         "kreinopt.estimators:NearestNeighbour",

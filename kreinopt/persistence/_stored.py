@@ -1,25 +1,42 @@
-"""The classifier that a model file gives."""
+"""The models that a file gives."""
 
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    OutlierMixin,
+    RegressorMixin,
+    is_outlier_detector,
+    is_regressor,
+)
+from sklearn.utils.metaestimators import available_if
 
 from kreinopt.errors import InputError
+from kreinopt.persistence._wrappers import Wrapper
 
 
-class StoredClassifier(ClassifierMixin, BaseEstimator):
+def _passed_on(name: str) -> Any:
+    def method(self: "StoredModel", X: Any) -> np.ndarray:
+        return getattr(self._classifier, name)(self._transformed(X))
+
+    method.__name__, method.__doc__ = name, f"The saved model's `{name}`, if it had one."
+    return available_if(lambda self: hasattr(self._classifier, name))(method)
+
+
+class StoredModel(BaseEstimator):
     """What `load` returns: it predicts, and cannot be fitted.
 
     Attributes
     ----------
-    method_ : the name of the saved classifier's class.
+    method_ : the name of the saved estimator's class, inside any pipeline, search, calibration or threshold.
     transformers_ : the fitted steps that stood before it in a Pipeline. Prediction applies them.
     best_params_, best_score_ : what a search chose, if there was one.
     metadata_ : what was given to `save`.
 
-    It also has the saved classifier's `classes_`, `coef_`, `intercept_`, `support_`, `kernel_weights_` and
+    It also has the saved estimator's `classes_`, `coef_`, `intercept_`, `support_`, `kernel_weights_` and
     `kernel_contributions_`, where that had them, and its `solutions_` without variables and multipliers.
     """
 
@@ -28,7 +45,13 @@ class StoredClassifier(ClassifierMixin, BaseEstimator):
     best_params_: dict[str, Any]
     best_score_: float
     metadata_: Any
-    _classifier: Any
+    _classifier: Any  # or regressor, or detector
+
+    predict = _passed_on("predict")
+    decision_function = _passed_on("decision_function")
+    predict_proba = _passed_on("predict_proba")
+    predict_log_proba = _passed_on("predict_log_proba")
+    score_samples = _passed_on("score_samples")
 
     def __getattr__(self, name: str) -> Any:
         is_result = name == "explain" or (name.endswith("_") and not name.startswith("_"))
@@ -36,18 +59,12 @@ class StoredClassifier(ClassifierMixin, BaseEstimator):
             raise AttributeError(f"This loaded model has no attribute {name!r}.")
         return getattr(self._classifier, name)
 
-    def fit(self, X: Any, y: Any) -> NoReturn:
+    def fit(self, X: Any, y: Any = None) -> NoReturn:
         raise InputError("A loaded model only predicts: its file holds no formulation. Fit a new one.")
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Scores: positive for `classes_[1]` if there are two classes, and otherwise a column for each."""
-        return self._classifier.decision_function(self._transformed(X))
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self._classifier.predict(self._transformed(X))
-
+    @available_if(lambda self: hasattr(self._classifier, "score"))
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy."""
+        """A classifier's accuracy, or a regressor's R²."""
         return self._classifier.score(self._transformed(X), y, sample_weight)
 
     def _transformed(self, X: Any) -> Any:
@@ -57,3 +74,31 @@ class StoredClassifier(ClassifierMixin, BaseEstimator):
         if self.transformers_ and hasattr(self, "feature_names_in_"):
             X = pd.DataFrame(np.asarray(X), columns=self.feature_names_in_, copy=False)
         return X
+
+
+# A mixin must stand first to set the tags, and its own `score` must not win.
+class StoredClassifier(ClassifierMixin, StoredModel):
+    score = vars(StoredModel)["score"]
+
+
+class StoredRegressor(RegressorMixin, StoredModel):
+    score = vars(StoredModel)["score"]
+
+
+class StoredDetector(OutlierMixin, StoredModel):
+    pass
+
+
+def stored(estimator: Any, transformers: list[Any]) -> StoredModel:
+    kind: type[StoredModel] = StoredClassifier
+    if not isinstance(estimator, Wrapper):
+        kind = (
+            StoredRegressor
+            if is_regressor(estimator)
+            else StoredDetector
+            if is_outlier_detector(estimator)
+            else kind
+        )
+    model = kind()
+    model._classifier, model.transformers_ = estimator, transformers
+    return model
