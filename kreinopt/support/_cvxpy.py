@@ -73,6 +73,11 @@ class ConeData:
     first_column: dict[int, int]
 
 
+def _has_matrix(node: Any) -> bool:
+    is_matrix = isinstance(node, cp.Expression) and node.ndim > 1 and not node.is_constant()
+    return is_matrix or any(map(_has_matrix, node.args))
+
+
 class ConeReader(ConicSolver):
     """The end of cvxpy's chain of reductions. It hands over the data and solves nothing.
 
@@ -87,9 +92,11 @@ class ConeReader(ConicSolver):
     BOUNDED_VARIABLES = False
 
     def read(self, problem: cp.Problem) -> ConeData:
+        # cvxpy's default is the quickest on vectors, and takes quadratic time for a sum along an axis.
+        backend = "SCIPY" if any(map(_has_matrix, [problem.objective, *problem.constraints])) else None
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "You are solving a parameterized problem that is not DPP")
-            data, self._chain, self._inverse = problem.get_problem_data(self)
+            data, self._chain, self._inverse = problem.get_problem_data(self, canon_backend=backend)
         stuffed, dims, q = data[keys.PARAM_PROB], data[self.DIMS], data[keys.C]
         rows = stuffed.constraints
         return ConeData(
