@@ -39,9 +39,19 @@ class Semidefinite:
         return self._factored
 
     @property
+    def is_factored(self) -> bool:
+        """Whether `factored` is known, and costs no decomposition."""
+        return self._factored is not None
+
+    @property
+    def rank(self) -> int:
+        """The width of the factor, as far as it is known without one being made."""
+        return self.size if self._factored is None else len(self._factored[1])
+
+    @property
     def is_thin(self) -> bool:
         """Whether working on the factor beats forming the matrix."""
-        return self._factored is not None and 2 * len(self._factored[1]) <= self.size
+        return 2 * self.rank <= self.size
 
     def factor(self) -> np.ndarray:
         """A new array F with F Fᵀ equal to the matrix."""

@@ -124,6 +124,8 @@ class ConvexSolver:
                     declined.setdefault(route.name, reason)
                 else:
                     bids.append((cost or 0.0, route))
+        # That one of a solver's algorithms declines is no reason, if another takes the form.
+        declined |= {route.name: "it should take longer" for _, route in bids if route.name in declined}
         return sorted(bids, key=lambda bid: bid[0])
 
     def _best_attempt(self, named: Backend | None, settings: Settings) -> tuple[_Attempt, dict[str, str]]:

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
         curved_violations,
     )
     from kreinopt.solvers.compile._convexity import checked
-    from kreinopt.solvers.compile._form import Bounds, Form
-    from kreinopt.solvers.compile._linear_map import LinearMap
+    from kreinopt.solvers.compile._form import Bounds, Form, MatrixTerm
+    from kreinopt.solvers.compile._linear_map import DenseBlock, LinearMap
     from kreinopt.solvers.compile._scaling import Scaling, rescaled, shrinkage
+    from kreinopt.solvers.compile._squares import Squares
 
 __getattr__, __dir__ = lazy_exports(__name__)

@@ -10,6 +10,7 @@ from scipy import sparse
 from kreinopt.gram import Semidefinite
 from kreinopt.solvers.compile._cones import Cones
 from kreinopt.solvers.compile._linear_map import LinearMap
+from kreinopt.solvers.compile._squares import Squares
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,13 @@ class MatrixTerm:
     matrix: Semidefinite
     argument: LinearMap
     offset: np.ndarray
+
+    @classmethod
+    def of_squares(cls, weights: np.ndarray, argument: LinearMap) -> "MatrixTerm":
+        """Σ weights·(argument @ x)²."""
+        columns = argument.used_columns()
+        pick = LinearMap(sparse.eye_array(argument.shape[1], format="csr")[columns])
+        return cls(1.0, Squares(argument.columns(columns), weights), pick, np.zeros(len(columns)))
 
     def at(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         """zᵀMz and half its gradient in x."""
@@ -141,16 +149,7 @@ class Form:
         E = argument.plain
         if not argument.blocks and np.sum(np.diff(E.indptr).astype(float) ** 2) <= 16 * max(E.shape):
             return replace(form, P=sparse.csr_array(self.P + 2 * E.T @ sparse.diags_array(weight) @ E))
-        columns = argument.used_columns()
-        if (thin := argument.thin_factors(columns)) is None:
-            matrix = Semidefinite(np.ascontiguousarray(argument.to_dense(columns).T), weight)
-        else:
-            factor = thin[1] @ np.transpose(np.linalg.qr(np.sqrt(weight)[:, None] * thin[0], mode="r"))
-            matrix = Semidefinite(factor, np.ones(factor.shape[1]))
-        pick = LinearMap(sparse.eye_array(len(self.q), format="csr")[columns])
-        return replace(
-            form, quadratics=(*self.quadratics, MatrixTerm(1.0, matrix, pick, np.zeros(len(columns))))
-        )
+        return replace(form, quadratics=(*self.quadratics, MatrixTerm.of_squares(weight, argument)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,6 +68,29 @@ class LinearMap:
         blocks = (DenseBlock(b.left[which], b.core, b.right) for b in self.blocks)
         return LinearMap(self.plain[which], tuple(b for b in blocks if b.left.nnz))
 
+    def columns(self, which: np.ndarray) -> "LinearMap":
+        blocks = (DenseBlock(b.left, b.core, b.right[:, which]) for b in self.blocks)
+        return LinearMap(self.plain[:, which], tuple(b for b in blocks if b.right.nnz))
+
+    def after(self, inner: sparse.csr_array) -> "LinearMap":
+        return LinearMap(
+            self.plain @ inner, tuple(DenseBlock(b.left, b.core, b.right @ inner) for b in self.blocks)
+        )
+
+    @staticmethod
+    def stacked(maps: "list[LinearMap]") -> "LinearMap":
+        """The rows of each in turn."""
+        plain, blocks, start = sparse.vstack([linear.plain for linear in maps], format="csr"), [], 0
+        for linear in maps:
+            place = (
+                sparse.eye_array(plain.shape[0], linear.shape[0], k=-start, format="csr")
+                if linear.blocks
+                else None
+            )
+            blocks += [DenseBlock(place @ b.left, b.core, b.right) for b in linear.blocks]
+            start += linear.shape[0]
+        return LinearMap(plain, tuple(blocks))
+
     def scaled(self, rows: np.ndarray | None, columns: np.ndarray | None) -> "LinearMap":
         blocks = (
             DenseBlock(scale(b.left, rows, None), b.core, scale(b.right, None, columns)) for b in self.blocks
@@ -112,14 +135,6 @@ class LinearMap:
                 left, rows = block.rows_of_core()
                 result += (left @ rows) @ block.right[:, columns]
         return result
-
-    def thin_factors(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        """L and R with L Rᵀ equal to these columns, if the map is just one block of low rank."""
-        if self.plain.nnz or len(self.blocks) != 1 or not isinstance(self.blocks[0].core, LowRank):
-            return None
-        block = self.blocks[0]
-        vectors = block.core.vectors
-        return block.left @ vectors * block.core.values, block.right[:, columns].T @ vectors
 
     def selection(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Columns and factors, if each row scales one variable of its own."""

@@ -42,7 +42,7 @@ def _shape_of(block: Any) -> tuple[int, int]:
 
 def outline_of(form: Form) -> Outline:
     matrices = [term.matrix for term in (*form.quadratics, *form.norms)]
-    shapes = [(M.size, len(M.factored[1]) if M.is_thin else M.size) for M in matrices]
+    shapes = [(M.size, M.rank if M.is_thin else M.size) for M in matrices]
     maps = [form.A, *(term.argument for term in form.quadratics + form.norms + form.quartics)]
     return Outline(
         variables=len(form.q),

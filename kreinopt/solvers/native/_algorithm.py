@@ -14,6 +14,14 @@ _ROUNDS_BEFORE_DOUBT = 6
 _SUSPICIOUS_STEP = 1e8
 
 
+class Verdict(Exception):
+    """Ends an algorithm's iterates: there is no optimum, or it cannot find one."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(status, reason)
+        self.status, self.reason = status, reason
+
+
 class Algorithm(ABC):
     """One way to solve forms of some structure.
 
@@ -62,6 +70,8 @@ def until_certified(algorithm: Algorithm, form: Form, settings: Settings, start:
                 break
     except np.linalg.LinAlgError:  # rounding has made a system indefinite: the best point so far stands
         pass
+    except Verdict as verdict:
+        status, method = verdict.status, verdict.reason
     if status == Status.INACCURATE:
         status = budget.exhausted() or status
     x, y = best or (None, None)

@@ -26,12 +26,11 @@ class FewRows(Algorithm):
 
     def iterates(self, form: Form, start: Point | None, budget: Budget) -> Iterator[tuple[str, Point]]:
         # Here, so that naming the solvers does not load numba.
-        from kreinopt.solvers.native import _newton, _pairs
-        from kreinopt.solvers.native._box_qp import BoxQP
+        from kreinopt.solvers.native.boxes import BoxQP, newton_iterates, pair_iterates
 
         qp = BoxQP.of(form)
         point = qp.from_form(*(start or (np.zeros(len(form.q)), np.zeros(len(form.b)))))
-        for point in _pairs.iterates(qp, *point, budget):  # noqa: B020
+        for point in pair_iterates(qp, *point, budget):  # noqa: B020
             yield "SMO", qp.to_form(*point)
-        for iterate in _newton.iterates(qp, *point, budget):
+        for iterate in newton_iterates(qp, *point, budget):
             yield "Newton", qp.to_form(*iterate)

@@ -5,9 +5,13 @@ import numpy as np
 from kreinopt.solvers.compile import Form
 from kreinopt.solvers.contract import Answer, Backend, Point, Settings
 from kreinopt.solvers.native._algorithm import Algorithm, until_certified
+from kreinopt.solvers.native._block_descent import BlockDescent
+from kreinopt.solvers.native._conjugate import Conjugate
 from kreinopt.solvers.native._few_rows import FewRows
+from kreinopt.solvers.native._interior_point import InteriorPoint
+from kreinopt.solvers.native._smooth import Smooth
 
-ALGORITHMS: tuple[Algorithm, ...] = (FewRows(),)
+ALGORITHMS: tuple[Algorithm, ...] = (FewRows(), Conjugate(), BlockDescent(), Smooth(), InteriorPoint())
 
 
 class Native(Backend):

@@ -60,12 +60,60 @@ def combine_rows(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> n
 
 
 @_compiled
+def _row(matrix: np.ndarray, index: np.ndarray, i: int, is_direct: bool, spare: np.ndarray) -> np.ndarray:
+    row = matrix[index[i]]
+    if is_direct:
+        return row
+    for k in range(len(index)):
+        spare[k] = row[np.uint64(index[k])]
+    return spare
+
+
+@_compiled
+def _press(
+    row: np.ndarray, rise: float, pressure: np.ndarray, floor: np.ndarray, r: int, gradient: np.ndarray
+) -> None:
+    before = max(pressure[r], floor[r])
+    pressure[r] += rise
+    change = max(pressure[r], floor[r]) - before
+    if change:
+        for k in range(len(gradient)):
+            gradient[k] += change * row[k]
+
+
+@_compiled
+def _best_alone(
+    loose: np.ndarray,
+    curvature: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    z: np.ndarray,
+    gradient: np.ndarray,
+    rows: np.ndarray,
+    rho: np.ndarray,
+    tolerance: float,
+) -> tuple[int, float, float]:
+    """The loose variable with the most to gain by a step of its own, that step, and the gain."""
+    best, best_step, best_gain = 0, 0.0, 0.0
+    for k in loose:
+        bend = curvature[k]
+        for r in range(len(rows)):
+            bend += rho[r] * rows[r, k] ** 2
+        step = min(max(-gradient[k] / max(bend, _FLAT), lower[k] - z[k]), upper[k] - z[k])
+        if abs(gradient[k]) > tolerance and -gradient[k] * step > best_gain:
+            best, best_step, best_gain = k, step, -gradient[k] * step
+    return best, best_step, best_gain
+
+
+@_compiled
 def pair_steps(
     matrix: np.ndarray,
+    index: np.ndarray,
     scale: np.ndarray,
     ridge: np.ndarray,
     lower: np.ndarray,
     upper: np.ndarray,
+    loose: np.ndarray,
     z: np.ndarray,
     gradient: np.ndarray,
     rows: np.ndarray,
@@ -77,25 +125,32 @@ def pair_steps(
 ) -> tuple[int, bool]:
     """Minimise at a fixed Σz by moving two variables at a time (SMO with second-order choice of the pair).
 
-    The Hessian is diag(scale) matrix diag(scale) + diag(ridge); variables past the matrix have no row in it.
+    The Hessian is diag(scale) matrix[index, index] diag(scale) + diag(ridge); later variables have no row in it.
+    The few `loose` variables are no part of the sum, and move alone.
     Each of `rows` adds the penalty max(pressure, floor)² / 2ρ, where pressure rises by ρ·rowᵀΔz.
     `z`, `gradient` and `pressure` are updated. Returns the steps taken, and whether it has converged: no variable
     that can fall has a gradient more than `tolerance` above that of one that can rise.
     """
-    n, n_core = len(z), len(matrix)
+    n, n_core = len(z), len(index)
+    is_direct = n_core == len(matrix)
     curvature, no_row = ridge.copy(), np.zeros(n_core)
     # Added to the gradient, these hide the variables that cannot move that way, with no branch.
     cannot_rise, cannot_fall = np.empty(n), np.empty(n)
     for k in range(n):
         if k < n_core:
-            curvature[k] += scale[k] ** 2 * matrix[k, k]
+            curvature[k] += scale[k] ** 2 * matrix[index[k], index[k]]
+            is_direct = is_direct and index[k] == k
         cannot_rise[k] = 0.0 if z[k] < upper[k] else _HUGE
         cannot_fall[k] = 0.0 if z[k] > lower[k] else -_HUGE
+
+    for k in loose:
+        cannot_rise[k], cannot_fall[k] = _HUGE, -_HUGE
 
     stiffened = curvature.copy()  # with the penalties' share, for a pair with i
     steps, least, last = 0, 0.0, _key(-_HUGE, 0)
     row_i = row_j = no_row
-    along_i = along_j = 0.0
+    spare_i, spare_j = np.empty(n_core), np.empty(n_core)
+    along_i = along_j = last_gain = 0.0
     while True:
         # Apply the last step, and find the next i. Measuring from the last `least` keeps the keys precise.
         best = last
@@ -107,7 +162,21 @@ def pair_steps(
         i = best & _INDEX
         least = gradient[i] + cannot_rise[i]
 
-        row_i, scale_i = (matrix[i], scale[i]) if i < n_core else (no_row, 0.0)
+        # A loose variable goes first if it has more to gain than the last pair had.
+        alone, step, gain = _best_alone(loose, curvature, lower, upper, z, gradient, rows, rho, tolerance)
+        if gain > last_gain and steps < most_steps:
+            z[alone] = min(max(z[alone] + step, lower[alone]), upper[alone])
+            row_i = _row(matrix, index, alone, is_direct, spare_i) if alone < n_core else no_row
+            along_i, along_j = step * scale[alone] if alone < n_core else 0.0, 0.0
+            gradient[alone] += step * ridge[alone]
+            for r in range(len(rows)):
+                _press(rows[r], rho[r] * step * rows[r, alone], pressure, floor, r, gradient)
+            steps += 1
+            continue
+
+        row_i, scale_i = (
+            (_row(matrix, index, i, is_direct, spare_i), scale[i]) if i < n_core else (no_row, 0.0)
+        )
         curvature_i, best, violations = curvature[i], 0, 0
         for r in range(len(rows)):
             row, weight, own = rows[r], rho[r], rows[r, i]
@@ -122,14 +191,20 @@ def pair_steps(
             slope = max(gradient[k] + cannot_fall[k] - least, 0.0)
             best = max(best, _key(slope * slope / max(curvature_i + stiffened[k], _FLAT), k))
             violations += slope > tolerance
-        if not violations or steps >= most_steps:
-            return steps, not violations
+        if steps >= most_steps or not (violations or gain):
+            return steps, not (violations or gain)
+        if not violations:
+            along_i = along_j = last_gain = 0.0
+            continue
         j = best & _INDEX
 
-        row_j, scale_j = (matrix[j], scale[j]) if j < n_core else (no_row, 0.0)
+        row_j, scale_j = (
+            (_row(matrix, index, j, is_direct, spare_j), scale[j]) if j < n_core else (no_row, 0.0)
+        )
         coupling = scale_i * scale_j * row_i[j] if j < n_core else 0.0
         rise, fall = upper[i] - z[i], z[j] - lower[j]
         step = min((gradient[j] - least) / max(curvature_i + stiffened[j] - 2 * coupling, _FLAT), rise, fall)
+        last_gain = step * (gradient[j] - least)
         z[i] = upper[i] if step == rise else z[i] + step
         z[j] = lower[j] if step == fall else z[j] - step
         for k in (i, j):
@@ -139,12 +214,7 @@ def pair_steps(
         gradient[i] += step * ridge[i]
         gradient[j] -= step * ridge[j]
         for r in range(len(rows)):
-            row, before = rows[r], max(pressure[r], floor[r])
-            pressure[r] += rho[r] * step * (row[i] - row[j])
-            change = max(pressure[r], floor[r]) - before
-            if change:
-                for k in range(n):
-                    gradient[k] += change * row[k]
+            _press(rows[r], rho[r] * step * (rows[r, i] - rows[r, j]), pressure, floor, r, gradient)
         steps += 1
 
 

@@ -7,14 +7,15 @@ from scipy import sparse
 
 from kreinopt.gram import LANDMARK_ADVICE, Semidefinite
 from kreinopt.solvers.compile import Form
-from kreinopt.solvers.native._loops import combine_rows, gather_block, substitute
+from kreinopt.solvers.native.boxes._loops import combine_rows, gather_block, substitute
 from kreinopt.validation import require_memory
 
 # Under this share of nonzeros, adding up rows beats a whole product.
 _SPARSE_SHARE = 0.4
 
 
-def _times_rows(v: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+def _times_rows(index: np.ndarray, weights: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    v = np.bincount(index, weights, len(matrix))
     used = np.flatnonzero(v)
     return combine_rows(matrix, used, v[used]) if len(used) < _SPARSE_SHARE * len(v) else v @ matrix
 
@@ -27,43 +28,43 @@ def _solve_definite(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 class DenseHessian:
-    """Q = diag(s) M diag(s) on the first len(s) variables. A product is `drop(lift(v))`."""
+    """Q = diag(s) M[index, index] diag(s) on the first len(s) variables. A product is `drop(lift(v))`."""
 
-    def __init__(self, matrix: np.ndarray, scale: np.ndarray) -> None:
-        self.matrix, self.scale = matrix, scale
-        self.trace = float(matrix.diagonal() @ scale**2)
+    def __init__(self, matrix: np.ndarray, scale: np.ndarray, index: np.ndarray) -> None:
+        self.matrix, self.scale, self.index = matrix, scale, index
+        self.trace = float(matrix.diagonal()[index] @ scale**2)
 
     def lift(self, v: np.ndarray) -> np.ndarray:
-        return _times_rows(self.scale * v[: len(self.scale)], self.matrix)
+        return _times_rows(self.index, self.scale * v[: len(self.scale)], self.matrix)
 
     def drop(self, lifted: np.ndarray) -> np.ndarray:
-        return self.scale * lifted
+        return self.scale * lifted[self.index]
 
     def inner(self, u: np.ndarray, u_lifted: np.ndarray, v_lifted: np.ndarray) -> float:
         """uᵀQv."""
-        return float((self.scale * u[: len(self.scale)]) @ v_lifted)
+        return float((self.scale * u[: len(self.scale)]) @ v_lifted[self.index])
 
     def solve(self, rows: np.ndarray, ridge: np.ndarray, lifted: np.ndarray, more: np.ndarray) -> np.ndarray:
         """(diag(ridge) + Q[rows, rows])⁻¹ [drop(lifted)[rows], more]."""
-        s = self.scale[rows]
+        s, rows = self.scale[rows], self.index[rows]
         block = gather_block(self.matrix, rows)
         block.flat[:: len(rows) + 1] += ridge / s**2
         return _solve_definite(block, np.column_stack([lifted[rows], more / s[:, None]])) / s[:, None]
 
 
 class FactoredHessian:
-    """Q = B Bᵀ with B = diag(s) V diag(root). The lifted form of v is Bᵀv."""
+    """Q = B Bᵀ with B = diag(s) V[index] diag(root). The lifted form of v is Bᵀv."""
 
-    def __init__(self, matrix: Semidefinite, scale: np.ndarray) -> None:
+    def __init__(self, matrix: Semidefinite, scale: np.ndarray, index: np.ndarray) -> None:
         vectors, weights = matrix.factored
         self._vectors, self._root, self.scale = np.ascontiguousarray(vectors), np.sqrt(weights), scale
-        self.trace = float(matrix.diagonal @ scale**2)
+        self.index, self.trace = index, float(matrix.diagonal[index] @ scale**2)
 
     def lift(self, v: np.ndarray) -> np.ndarray:
-        return self._root * _times_rows(self.scale * v[: len(self.scale)], self._vectors)
+        return self._root * _times_rows(self.index, self.scale * v[: len(self.scale)], self._vectors)
 
     def drop(self, lifted: np.ndarray) -> np.ndarray:
-        return self.scale * (self._vectors @ (self._root * lifted))
+        return self.scale * (self._vectors @ (self._root * lifted))[self.index]
 
     def inner(self, u: np.ndarray, u_lifted: np.ndarray, v_lifted: np.ndarray) -> float:
         return float(u_lifted @ v_lifted)
@@ -71,7 +72,7 @@ class FactoredHessian:
     def solve(self, rows: np.ndarray, ridge: np.ndarray, lifted: np.ndarray, more: np.ndarray) -> np.ndarray:
         # With W = diag(ridge)^(−½) B[rows], factorise the smaller of I + W Wᵀ and I + WᵀW.
         spread = 1 / np.sqrt(ridge)[:, None]
-        W = self._vectors[rows]
+        W = self._vectors[self.index[rows]]
         W *= self.scale[rows, None] * spread
         W *= self._root
         if len(rows) <= W.shape[1]:
@@ -149,12 +150,15 @@ class BoxQP:
 
 def _hessian(form: Form, P: sparse.csr_array | None) -> tuple[DenseHessian | FactoredHessian, np.ndarray]:
     terms = form.quadratics
-    if P is None and len(terms) == 1 and (selection := terms[0].argument.selection()) is not None:
-        matrix, (columns, scale) = terms[0].matrix, selection
-        scale = scale * np.sqrt(2 * terms[0].weight)
-        return FactoredHessian(matrix, scale) if matrix.is_thin else DenseHessian(
-            matrix.dense, scale
-        ), columns
+    if P is None and len(terms) == 1 and not terms[0].argument.blocks:
+        matrix, entries = terms[0].matrix, terms[0].argument.plain.tocoo()
+        # Each variable moves one entry of the argument. Several may move the same, as the two sides of a tube do.
+        if np.bincount(entries.col).max(initial=0) == 1:
+            picks = entries.data * np.sqrt(2 * terms[0].weight), entries.row.astype(np.intp)
+            hessian = (
+                FactoredHessian(matrix, *picks) if matrix.is_thin else DenseHessian(matrix.dense, *picks)
+            )
+            return hessian, entries.col
 
     # Several terms, or a general argument: merge them into one matrix of our own.
     used = [term.argument.used_columns() for term in terms] + ([] if P is None else [P.indices])
@@ -164,13 +168,13 @@ def _hessian(form: Form, P: sparse.csr_array | None) -> tuple[DenseHessian | Fac
         * (t.argument.to_dense(columns) if t.argument.blocks else t.argument.plain[:, columns])
         for t in terms
     ]
-    ones = np.ones(len(columns))
+    each_its_own = np.ones(len(columns)), np.arange(len(columns))
     if P is None and all(term.matrix.is_thin for term in terms):
         factors = [E.T @ term.matrix.factor() for E, term in zip(maps, terms, strict=True)]
         factor = np.hstack([np.zeros((len(columns), 0)), *factors])
-        return FactoredHessian(Semidefinite(factor, np.ones(factor.shape[1])), ones), columns
+        return FactoredHessian(Semidefinite(factor, np.ones(factor.shape[1])), *each_its_own), columns
     require_memory(4 * 8 * len(columns) ** 2, "Merging the quadratic terms", LANDMARK_ADVICE)
     dense = np.zeros((len(columns), len(columns))) if P is None else P[columns][:, columns].toarray()
     for E, term in zip(maps, terms, strict=True):
         dense += E.T @ (E.T @ term.matrix.dense).T
-    return DenseHessian(dense, ones), columns
+    return DenseHessian(dense, *each_its_own), columns

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from kreinopt.solvers.contract import Budget, Point
-from kreinopt.solvers.native._box_qp import BoxQP, DenseHessian
-from kreinopt.solvers.native._loops import pair_steps
-from kreinopt.solvers.native._penalties import Penalties
+from kreinopt.solvers.native.boxes._box_qp import BoxQP, DenseHessian
+from kreinopt.solvers.native.boxes._penalties import Penalties
+from kreinopt.solvers.native.boxes._shrinking import Pairs
 
 # Past this many steps for each variable the problem is ill conditioned, and Newton's method is quicker.
 _STEPS_PER_VARIABLE = 40
@@ -19,51 +19,60 @@ _WORK_AT_ONCE = 20_000_000
 _FIRST_TOLERANCE = 0.1
 # Stopping early moves those multipliers by up to so many tolerances.
 _NOISE = 10.0
+# The row that is kept exactly may leave out so many variables, such as the multipliers of further constraints.
+_MOST_LOOSE = 64
+_ROUNDING = 1e-12
 
 
-def iterates(qp: BoxQP, x: np.ndarray, multipliers: np.ndarray, budget: Budget) -> Iterator[Point]:
+def pair_iterates(qp: BoxQP, x: np.ndarray, multipliers: np.ndarray, budget: Budget) -> Iterator[Point]:
     """Ever better points. The first evenly weighted row, if there is one, holds at each of them."""
     if not isinstance(qp.hessian, DenseHessian):
         return
-    n, n_form = len(x), len(qp.order)
+    n, n_form, index = len(x), len(qp.order), qp.hessian.index
     sizes, is_unequal = np.abs(qp.G[:, :n_form]), qp.G[:, n_form:].sum(axis=1) > 0
-    even = np.flatnonzero(sizes.min(axis=1) > 1e-2 * sizes.max(axis=1))
+    is_even = (sizes > 1e-2 * sizes.max(axis=1, keepdims=True)) | (
+        sizes < _ROUNDING * sizes.max(axis=1, keepdims=True)
+    )
+    n_loose = np.sum(sizes <= 1e-2 * sizes.max(axis=1, keepdims=True), axis=1)
+    even = np.flatnonzero(is_even.all(axis=1) & (n_loose <= min(_MOST_LOOSE, n_form // 4)))
+    even = even[np.argsort(n_loose[even], kind="stable")]
     row = even[0] if even.size else None
 
     # With z = a∘x the row is Σz = h. A last variable takes up its slack, or anything if there is no row.
     a, total, slack = np.ones(n_form), 0.0, (-np.inf, np.inf)
+    is_loose = np.zeros(n_form + 1, bool)
     if row is not None:
         unit = sizes[row].max()
-        a, total = qp.G[row, :n_form] / unit, qp.h[row] / unit
+        is_loose[:-1] = sizes[row] < _ROUNDING * unit
+        a, total = np.where(is_loose[:-1], 1.0, qp.G[row, :n_form] / unit), qp.h[row] / unit
         slack = (0.0, np.inf if is_unequal[row] else 0.0)
     ends = np.sort([a * qp.lower[:n_form], a * qp.upper[:n_form]], axis=0)
     lower, upper = np.append(ends[0], slack[0]), np.append(ends[1], slack[1])
-    z = _on_the_plane(np.append(a * x[:n_form], 0.0), lower, upper, total)
-    if z is None:
+    z, tied = np.append(a * x[:n_form], 0.0), ~is_loose
+    if (placed := _on_the_plane(z[tied], lower[tied], upper[tied], total)) is None:
         return
+    z[tied] = placed
     x = np.append(z[:-1] / a, np.zeros(n - n_form))
     gradient = np.append((qp.gradient(x) + qp.d * x)[:n_form] / a, 0.0)
     scale, ridge = qp.hessian.scale / a[: len(qp.hessian.scale)], np.append(qp.d[:n_form] / a**2, 0.0)
 
     priced = np.arange(len(qp.h)) != row
     rows = np.pad(qp.G[priced, :n_form] / a, [(0, 0), (0, 1)])
-    curvature = (qp.hessian.matrix.diagonal() @ scale**2 + ridge.sum()) / n_form
+    curvature = (qp.hessian.matrix.diagonal()[index] @ scale**2 + ridge.sum()) / n_form
     penalties = Penalties(rows, qp.h[priced], is_unequal[priced], curvature or 1.0, multipliers[priced])
     gradient += penalties.multipliers @ rows
     penalties.renew(z, gradient, np.inf)
 
+    pairs = Pairs(qp.hessian.matrix, index, scale, ridge, lower, upper, is_loose, z, gradient, penalties)
     aim = 10 * budget.remaining().tol
     tolerance = max(aim, _FIRST_TOLERANCE) if priced.any() else aim
     cost = 1 + priced.sum() / _ROWS_PER_STEP
     steps_left = int(_STEPS_PER_VARIABLE * n / cost) + 1000
     while True:
         allowed = min(steps_left, budget.remaining().max_iter or steps_left, _WORK_AT_ONCE // n + 1)
-        terms = penalties.rows, penalties.rho, penalties.pressure, penalties.floor
-        steps, converged = pair_steps(
-            qp.hessian.matrix, scale, ridge, lower, upper, z, gradient, *terms, tolerance, allowed
-        )
+        steps, converged = pairs.steps(tolerance, allowed)
         budget.iterations += steps
-        steps_left -= steps
+        steps_left -= steps or not converged
         spent = not steps_left or penalties.is_stuck or budget.exhausted() is not None
         if not (converged or spent):
             continue
@@ -72,7 +81,7 @@ def iterates(qp: BoxQP, x: np.ndarray, multipliers: np.ndarray, budget: Budget) 
             multipliers = np.zeros(len(qp.h))
             multipliers[priced] = penalties.multipliers
             if row is not None and not lower[-1] < z[-1] < upper[-1]:
-                multipliers[row] = -_level(z, gradient, lower, upper) / unit
+                multipliers[row] = -_level(z[tied], gradient[tied], lower[tied], upper[tied]) / unit
             x = np.where(z[:-1] == ends[0], np.where(a > 0, qp.lower[:n_form], qp.upper[:n_form]), z[:-1] / a)
             x = np.where(z[:-1] == ends[1], np.where(a > 0, qp.upper[:n_form], qp.lower[:n_form]), x)
             yield qp.from_form(*qp.to_form(x, multipliers))

@@ -75,7 +75,7 @@ def test_smo_alone_and_newton_alone_reach_clarabels_objective(problem, edit, mon
         return solve(base.subject_to(**EDITS[edit](base.variables["alpha"], problem.X)[1]), solver)
 
     expected, smo = solved("clarabel"), solved("native")
-    monkeypatch.setattr("kreinopt.solvers.native._pairs.iterates", lambda *_: iter(()))
+    monkeypatch.setattr("kreinopt.solvers.native.boxes._pairs.pair_iterates", lambda *_: iter(()))
     newton = solved("native")
     assert (smo.backend_status, newton.backend_status) == ("optimal (SMO)", "optimal (Newton)")
     assert [smo.objective, newton.objective] == pytest.approx([expected.objective] * 2, rel=2e-5)
@@ -95,10 +95,19 @@ def test_variable_attributes_are_bounds(problem):
 
 
 def test_it_declines_with_a_reason_and_auto_moves_on(problem):
-    with pytest.raises(SolverError, match=r"native declines.*at most 64 linear rows.*there are 70"):
-        solve(problem.state(LPSVM()), "native")
-    solution = solve(problem.state(LPSVM()))
-    assert (solution.solver, list(solution.declined)) == ("highs", ["native"])
+    X = cp.Variable((3, 3), PSD=True)
+    program = Program(objective=cp.trace(X), variables={"X": X}, constraints={"corner": X[0, 1] == 1})
+    with pytest.raises(SolverError, match=r"native declines.*semidefinite"):
+        solve(program, "native")
+    solution = solve(program)
+    assert solution.objective == pytest.approx(2, rel=1e-4)
+    assert "semidefinite" in solution.declined["native"]
+
+
+def test_a_linear_program_is_left_to_the_simplex_method_unless_native_is_named(problem):
+    named, automatic = (solve(problem.state(LPSVM()), solver) for solver in ("native", "auto"))
+    assert (automatic.solver, automatic.declined) == ("highs", {"native": "it should take longer"})
+    assert named.objective == pytest.approx(automatic.objective, rel=2e-5)
 
 
 @pytest.mark.parametrize("formulation", [KreinDual(), LPSVM()], ids=repr)

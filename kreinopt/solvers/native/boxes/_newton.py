@@ -11,8 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from kreinopt.solvers.contract import Budget, Point
-from kreinopt.solvers.native._box_qp import BoxQP
-from kreinopt.solvers.native._loops import exact_step
+from kreinopt.solvers.native.boxes._box_qp import BoxQP
+from kreinopt.solvers.native.boxes._loops import exact_step
 
 _MOST_ROUNDS = 100
 _MOST_STEPS_A_ROUND = 60
@@ -20,7 +20,7 @@ _MOST_STEPS_A_ROUND = 60
 _WORST_CONDITION = 1e13
 
 
-def iterates(qp: BoxQP, x: np.ndarray, multipliers: np.ndarray, budget: Budget) -> Iterator[Point]:
+def newton_iterates(qp: BoxQP, x: np.ndarray, multipliers: np.ndarray, budget: Budget) -> Iterator[Point]:
     """The point after each round."""
     largest_sigma = min(_WORST_CONDITION / max(qp.hessian.trace, 1.0), 1e10)
     sigma = min(1.0, len(x) / max(qp.hessian.trace, 1.0), largest_sigma)

@@ -1,0 +1,140 @@
+"""The dual of ½‖z‖² + Σ φ_j(u_j): a box QP with a variable for each piece on which a slope v_j changes.
+
+    min ½‖q_z + Fᵀv‖² + Σ φ_j*(v_j)    subject to a row for each shared variable
+
+For the hinge that is the SVM's dual. The multipliers of the rows are the shared variables, with the other sign.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from kreinopt.gram import Semidefinite
+from kreinopt.solvers.compile import Cones, Form, LinearMap, MatrixTerm, rescaled
+from kreinopt.solvers.contract import Point
+from kreinopt.solvers.native.conjugate._pieces import Pieces
+from kreinopt.solvers.native.conjugate._terms import Terms
+from kreinopt.solvers.native.structure import formed
+
+
+class Dual:
+    """v = anchors + the sum of each term's variables."""
+
+    def __init__(self, terms: Terms) -> None:
+        self._terms, problem = terms, terms.problem
+        self._leading, self._shared = problem.A.rows(terms.leads), np.flatnonzero(terms.is_shared)
+        self._anchors, boxes = np.zeros(len(terms.leads)), []
+        for family in terms.families:
+            self._anchors[family.terms], owners, box = _boxes(family.pieces)
+            boxes.append(np.vstack([family.terms[owners], box]))
+        owners, self._lower, self._upper, cost, curvature = np.hstack(boxes)
+        self._owners = owners.astype(int)
+        matrix, argument, self._units = _coupling(terms, self._leading)
+        self._units = self._units[self._owners]
+        n_boxes = len(owners)
+        spread = sparse.csr_array(
+            (self._units, (self._owners, np.arange(n_boxes))), (len(terms.leads), n_boxes)
+        )
+
+        # A shared variable with curvature answers to a free variable of its own, its slope.
+        curved = np.flatnonzero(problem.curvature[self._shared])
+        ties = self._leading.plain[:, self._shared].T
+        rows = sparse.hstack([ties @ spread, sparse.eye_array(len(self._shared), format="csc")[:, curved]])
+        argument = sparse.hstack(
+            [argument @ spread, sparse.csr_array((matrix.size, len(curved)))], format="csr"
+        )
+        cost = cost - (self._leading @ self._penalised(self._anchors))[self._owners]
+        q, free = np.append(cost * self._units, np.zeros(len(curved))), np.full(len(curved), np.inf)
+        diagonal = np.append(curvature * self._units**2, 1 / problem.curvature[self._shared][curved])
+        P = sparse.diags_array(diagonal, format="csr")
+        P.eliminate_zeros()
+        self.form, self._scaling = rescaled(
+            Form(
+                P=P,
+                q=q,
+                constant=0.0,
+                quadratics=(MatrixTerm(0.5, matrix, LinearMap(argument), np.zeros(matrix.size)),),
+                norms=(),
+                quartics=(),
+                lower=np.append(self._lower / self._units, -free),
+                upper=np.append(self._upper / self._units, free),
+                A=LinearMap(sparse.csr_array(rows)),
+                b=-problem.q[self._shared] - ties @ self._anchors,
+                cones=Cones(zero=len(self._shared)),
+                column_starts=np.zeros(1, int),
+                row_groups=np.arange(len(self._shared)),
+                shares_of_q=(q,),
+            )
+        )
+
+    def primal(self, x: np.ndarray, multipliers: np.ndarray) -> Point:
+        """The statement's variables and multipliers. Each side is feasible if it can be, so the rest is gap."""
+        terms, scaling = self._terms, self._scaling
+        moves = (x * scaling.units)[: len(self._owners)] * self._units
+        slopes = self._anchors + np.bincount(self._owners, moves, len(self._anchors))
+        x, y = self._penalised(slopes), np.zeros(len(terms.problem.b))
+        x[self._shared] = -multipliers * scaling.cost / scaling.row_sizes
+        arguments = self._leading @ x
+        for family in terms.families:
+            split = 2 + family.variables.shape[1]
+            x[family.variables] = family.pieces.where(0, arguments[family.terms])[:, 2:split]
+            y[family.rows] = family.pieces.where(1, slopes[family.terms])[:, split:]
+        return terms.problem.stated(x), y
+
+    def start(self, y: np.ndarray) -> Point:
+        """From earlier multipliers, for the terms that have one row and one piece. The others start at zero."""
+        leads, x = self._terms.leads[self._owners], np.zeros(len(self.form.q))
+        slopes = np.pad(y, (0, len(self._terms.problem.b) - len(y)))[leads]
+        moves = np.clip(slopes - self._anchors[self._owners], self._lower, self._upper)
+        x[: len(leads)] = np.where(np.bincount(self._owners)[self._owners] == 1, moves / self._units, 0.0)
+        return x / self._scaling.units, np.zeros(len(self._shared))
+
+    def _penalised(self, slopes: np.ndarray) -> np.ndarray:
+        y = np.zeros(len(self._terms.problem.b))
+        y[self._terms.leads] = slopes
+        return self._terms.problem.penalised_part(y)
+
+
+def _boxes(pieces: Pieces) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each φ*'s slope nearest zero, and for each variable its φ* and (lower, upper, cost, curvature).
+
+    The derivative of φ* is u. As u rises with v, the cheaper variables fill first with no constraint to say so.
+    """
+    low, high = pieces.ends(1)
+    anchors = np.clip(0.0, low.min(axis=1), high.max(axis=1))
+    owners, _ = used = np.nonzero(high > low)
+    low, high, base, rate = low[used], high[used], pieces.base[used], pieces.rate[used]
+    origins, curvature = np.clip(anchors[owners], low, high), rate[:, 0] / rate[:, 1]
+    cost = base[:, 0] + (origins - base[:, 1]) * curvature
+    return anchors, owners, np.array([low - origins, high - origins, cost, curvature])
+
+
+def _coupling(terms: Terms, leading: LinearMap) -> tuple[Semidefinite, sparse.csr_array, np.ndarray]:
+    """M and E with ‖Fᵀv‖² = (Ev)ᵀM(Ev), and a unit for each v that gives all about the same curvature.
+
+    M has a row for each score and each mixture, and E one entry in a column.
+    """
+    problem, mixtures = terms.problem, np.flatnonzero(terms.is_mixture)
+    block = problem.A.blocks[0]
+    core, spectrum = block.core, problem.spectrum_of(block)
+    argument = sparse.csr_array(block.left[terms.leads].T @ sparse.diags_array(1.0 * ~terms.is_mixture))
+    if mixtures.size or len(problem.A.blocks) > 1:
+        columns = [block.right.indices for block in problem.A.blocks]
+        factor, ends = (
+            np.empty((len(core) + len(mixtures), sum(map(len, columns)))),
+            np.cumsum([0, *map(len, columns)]),
+        )
+        for k, each in enumerate(problem.A.blocks):
+            used = each.core if each.right.nnz == each.core.shape[1] else each.core[:, each.right.tocoo().row]
+            np.multiply(used, each.right.data, out=factor[: len(core), ends[k] : ends[k + 1]])
+        factor[len(core) :] = leading.rows(mixtures).to_dense(np.concatenate(columns))
+        matrix = Semidefinite(factor, 1 / problem.curvature[np.concatenate(columns)])
+        argument = sparse.vstack([argument, sparse.eye_array(len(terms.leads), format="csr")[mixtures]])
+    elif not (matrix := Semidefinite(core, spectrum)).is_thin:
+        matrix, argument = Semidefinite.of_checked(formed(core, spectrum)), argument * np.sqrt(spectrum.max())
+    argument = sparse.csr_array(argument)
+    argument.eliminate_zeros()
+    # Samples keep their proportions, so that the intercept's row stays even.
+    sizes, typical = abs(argument).sum(axis=0), matrix.diagonal[: len(core)].mean()
+    sizes[mixtures] *= np.sqrt(matrix.diagonal[len(core) :] / typical)
+    usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+    return matrix, argument, np.divide(usual, sizes, out=np.ones(len(sizes)), where=sizes > 0)

@@ -1,0 +1,84 @@
+"""The dense blocks of a linear map: which are the same, and products that read a shared matrix once."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import blas
+
+from kreinopt.solvers.compile import DenseBlock, LinearMap
+
+
+def core_key(core: Any) -> Hashable:
+    """Equal for two views of the same numbers."""
+    if isinstance(core, np.ndarray):
+        return core.ctypes.data, core.shape, core.strides
+    return core_key(core.vectors), core.values.tobytes()
+
+
+def merged(linear: LinearMap) -> LinearMap:
+    """One block for each product. A statement that uses its scores twice compiles to two."""
+    blocks: dict[Hashable, DenseBlock] = {}
+    for block in linear.blocks:
+        right = block.right
+        key = core_key(block.core), right.indptr.tobytes(), right.indices.tobytes(), right.data.tobytes()
+        blocks[key] = replace(block, left=block.left + blocks[key].left) if key in blocks else block
+    return LinearMap(linear.plain, tuple(blocks.values()))
+
+
+class Batched:
+    """The same map, for many products: those of several outputs with one matrix are one pass over it."""
+
+    def __init__(self, linear: LinearMap) -> None:
+        groups = defaultdict(list)
+        for block in linear.blocks:
+            groups[core_key(block.core)].append(block)
+        self._plain, self._groups = (
+            linear.plain,
+            [
+                (
+                    sparse.hstack([block.left for block in group], format="csr"),
+                    group[0].core,
+                    sparse.vstack([block.right for block in group], format="csr"),
+                )
+                for group in groups.values()
+            ],
+        )
+        self._transposed = self._plain.T, [(right.T, core.T, left.T) for left, core, right in self._groups]
+
+    def __matmul__(self, x: np.ndarray) -> np.ndarray:
+        return _product(self._plain, self._groups, x)
+
+    def adjoint(self, y: np.ndarray) -> np.ndarray:
+        return _product(*self._transposed, y)
+
+
+def _product(plain: sparse.sparray, groups: list[tuple], x: np.ndarray) -> np.ndarray:
+    return sum((left @ _each(core, right @ x) for left, core, right in groups), plain @ x)
+
+
+def _each(core: Any, vectors: np.ndarray) -> np.ndarray:
+    """The products with vectors that lie end to end."""
+    columns = vectors.reshape(-1, core.shape[1]).T
+    if not (isinstance(core, np.ndarray) and (core.flags.c_contiguous or core.flags.f_contiguous)):
+        return (core @ columns).T.ravel()
+    stored, is_turned = (core, False) if core.flags.f_contiguous else (core.T, True)
+    if columns.shape[1] == 1:
+        return blas.dgemv(1.0, stored, vectors, trans=is_turned)
+    return blas.dgemm(1.0, stored, columns, trans_a=is_turned).T.ravel()
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    """Not `@`, which would wake NumPy's threads beside SciPy's."""
+    return np.einsum("i,i", a, b)
+
+
+def rows_in_use(matrix: sparse.csr_array) -> np.ndarray:
+    return np.flatnonzero(np.diff(matrix.indptr))
+
+
+def columns_in_use(matrix: sparse.csr_array) -> np.ndarray:
+    return np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]))
