@@ -62,9 +62,12 @@ def as_labels(values: Sequence[str] | np.ndarray) -> np.ndarray:
         distinct = set(labels.tolist())
         if "" in distinct:
             raise InputError(f"sample {np.flatnonzero(labels == '')[0] + 1} has no label")
-        spellings = Counter(_as_seen(label) for label in distinct if len(label) > 1)
-        if alike := sorted(label for label in distinct if spellings[_as_seen(label)] > 1):
-            warn(f"these classes differ only in letter case, blanks or Unicode form: {listing(alike)}")
+        gist = {label: unicodedata.normalize("NFKC", _as_seen(label)).rstrip(".,;") for label in distinct}
+        spellings = Counter(gist[label] for label in distinct if len(label) > 1)
+        if alike := sorted(label for label in distinct if spellings[gist[label]] > 1):
+            warn(
+                f"these classes differ only in letter case, blanks, a last stop or Unicode form: {listing(alike)}"
+            )
         if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in distinct):
             return labels.astype(np.int64)
         # numpy.savetxt and MATLAB's `save -ascii` print whole numbers in this way.

@@ -210,3 +210,18 @@ def test_a_triangle_of_zeros_is_filled_and_the_input_is_unchanged():
     with pytest.warns(DataWarning, match="one triangle is all zero"):
         np.testing.assert_array_equal(read_matrix(upper), K)
     np.testing.assert_array_equal(upper, np.triu(K))
+
+
+@pytest.mark.parametrize("classes", [np.array(["dry", "wet"]), np.array([[5.0], [7.0]])])
+def test_a_dataset_of_prtools_3(tmp_path, classes):
+    record = np.empty((1, 1), dtype=[(name, object) for name in ("d", "l", "ll")])
+    record[0, 0] = (K, np.array(Y, dtype=float)[:, None], cell([classes]))
+    savemat(tmp_path / "old.mat", {"a": matlab.MatlabObject(record, "dataset")})
+    matrix = read_matrix(tmp_path / "old.mat")
+    np.testing.assert_array_equal(matrix, K)
+    assert matrix.labels.tolist() == [classes.ravel()[k - 1] for k in Y]
+
+
+def test_clustals_text_may_be_called_mat(tmp_path):
+    (tmp_path / "d.mat").write_text("2\na 0.000000 0.250000\nb 0.250000 0.000000\n")
+    assert read_matrix(tmp_path / "d.mat").values.tolist() == [[0, 0.25], [0.25, 0]]

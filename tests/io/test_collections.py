@@ -197,3 +197,77 @@ def test_public_collections(data_dir):
     assert (len(shapes), len(set(shapes.labels)), (shapes.split == "test").sum()) == (600, 30, 120)
     models, parents = read_cla(data_dir / "meshes" / "psb-train.cla", 2**20)
     assert (len(models), parents["winged_vehicle"]) == (907, "aircraft")
+
+
+@pytest.mark.parametrize(
+    "text", [" ".join(CLA.split()), CLA.replace("10\n2", "10\t2"), CLA.replace("1\n3", "1 3")]
+)
+def test_any_white_space_parts_the_words_of_a_cla_file(save, text):
+    assert read_cla(save(text, "c.cla"), 999) == read_cla(save(CLA, "clean.cla"), 999)
+
+
+@pytest.mark.parametrize(
+    ("owners", "labels", "sizes"), [("1 1 1 2", "1\n2\n1", [3, 1, 0]), ("1 1 1 3", None, [3, 0, 1])]
+)
+def test_a_number_that_no_node_has_is_an_empty_graph(save, owners, labels, sizes):
+    with pytest.warns(DataWarning, match="so those are empty"):
+        dataset = read_graphs(save_tu(save, graph_indicator=owners.replace(" ", "\n"), graph_labels=labels))
+    assert list(map(len, dataset.data)) == sizes
+
+
+def graphml(keys, body):
+    return f'<graphml xmlns="http://graphml.graphdrawing.org/xmlns">{keys}<graph>{body}</graph></graphml>'
+
+
+@pytest.mark.parametrize(
+    ("name", "wrap", "edge"),
+    [
+        ("g.graphml", lambda body: graphml("", body), '<edge source="{}" target="{}"/>'),
+        ("g.gxl", "<gxl><graph>{}</graph></gxl>".format, '<edge from="{}" to="{}"/>'),
+    ],
+)
+def test_nested_graphs_join_the_outer_one(save, name, wrap, edge):
+    inner = f'<graph><node id="c"><graph><node id="d"/></graph></node>{edge.format("c", "d")}</graph>'
+    with pytest.warns(DataWarning, match="nested"):
+        (graph,) = read_graphs(
+            save(wrap(f'<node id="a"/><node id="b">{inner}</node>{edge.format("a", "d")}'), name)
+        ).data
+    assert (sorted(graph), sorted(map(sorted, graph.edges))) == (list("abcd"), [["a", "d"], ["c", "d"]])
+
+
+@pytest.mark.parametrize("scope", ['for="all"', ""])
+def test_a_default_holds_wherever_its_key_applies(save, scope):
+    keys = f'<key id="k" {scope} attr.name="w" attr.type="double"><default>0.5</default></key>'
+    keys += '<key id="c" for="graph" attr.name="label" attr.type="string"><default>wet</default></key>'
+    body = '<node id="a"/><node id="b"><data key="k">2</data></node><edge source="a" target="b"/>'
+    dataset = read_graphs(save(graphml(keys, body), "g.graphml"))
+    (graph,) = dataset.data
+    assert (dict(graph.nodes(data="w")), graph.edges["a", "b"]["w"]) == ({"a": 0.5, "b": 2}, 0.5)
+    assert dataset.labels.tolist() == ["wet"]
+
+
+def test_what_the_sets_of_the_iam_database_hold(save, tmp_path):
+    """Letters in <int>, fractions in <String>, both directions, padded classes, repeats and other XML."""
+    node = '<node id="{}"><attr name="sequence"><int>MKV</int></attr></node>'
+    edge = '<edge from="{}" to="{}"><attr name="angle"><String>{}</String></attr></edge>'
+    body = node.format(1) + node.format(2) + edge.format(1, 2, "-.20") + edge.format(2, 1, "2.94")
+    for name in "abcd":
+        save(f'<gxl><graph edgemode="directed">{body}</graph></gxl>', f"{name}.gxl")
+    save('<settings><source file="first"/></settings>', "distortion.xml")
+    for part, entries in {"train": "aA dL", "valid": "bA cL", "test": "bA dA"}.items():
+        prints = "".join(f'<print file="{name}.gxl" class="{label} "/>' for name, label in entries.split())
+        save(f"<GraphCollection>{prints}</GraphCollection>", f"{part}.cxl")
+    with pytest.warns(DataWarning) as caught:
+        dataset = read_graphs(tmp_path)
+    assert (dataset.names, dataset.labels.tolist()) == (("a", "b", "c"), ["A", "A", "L"])
+    assert dataset.split.tolist() == ["train", "test", "valid"]
+    assert dataset.attributes == GraphAttributes(node_labels=("sequence",), edge_attrs=("angle",))
+    told = " ".join(str(warning.message) for warning in caught)
+    assert all(
+        words in told for words in ("left out 'd'", "'b' are listed twice", "two directions", "'angle'")
+    )
+    # A new graph is read as the model's were, also if that model took the text for labels.
+    for rules, expected in [(dataset.rules, -0.2), ((), "-.20")]:
+        with pytest.warns(DataWarning, match="two directions"):
+            (graph,) = load_prediction(tmp_path / "a.gxl", kind="graphs", rules=rules).data
+        assert graph.edges["1", "2"]["angle"] == expected

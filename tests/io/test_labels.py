@@ -100,3 +100,38 @@ def test_array_files(tmp_path):
     np.save(tmp_path / "y.npy", [1, np.nan])
     with pytest.raises(InputError, match="sample 2 has no label"):
         read_labels(tmp_path / "y.npy")
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("", "{},,{}"),
+        ("name,notes,soil", "{},,{}"),
+        ("name,soil,notes", "{},{},"),
+        ("notes,name,soil", ",{},{}"),
+        ("name,class,label", "{},,{}"),
+        ("#name,soil", "{},{}"),
+    ],
+)
+def test_empty_columns_and_a_header_in_a_comment(save, header, row):
+    path = save("\n".join([header, *map(row.format, NAMES, LABELS)]))
+    assert read_labels(path, samples=NAMES[::-1]).tolist() == LABELS[::-1]
+    if "soil" in header:
+        assert read_labels(path, samples=NAMES, key="soil").tolist() == LABELS
+
+
+@pytest.mark.parametrize(
+    "text", [",name\n0,p\n1,q\n2,r\n3,s", '"","x"\n"1","p"\n"2","q"\n"3","r"\n"4","s"', "p,p\nq,q\nr,r\ns,s"]
+)
+def test_names_alone_are_no_labels(save, text):
+    with pytest.raises(InputError, match="names, and no labels"):
+        read_labels(save(text), samples=NAMES)
+
+
+def test_what_cannot_be_seen_makes_no_class_in_silence(tmp_path):
+    np.save(tmp_path / "y.npy", ["wet", "wet\xa0", " wet", "wet\u200b"])
+    assert read_labels(tmp_path / "y.npy").tolist() == ["wet"] * 4
+    for other in ("so\xa0wet", "so  wet", "so wet.", "ｓo wet"):
+        np.save(tmp_path / "y.npy", ["so wet", other])
+        with pytest.warns(DataWarning, match="differ only"):
+            read_labels(tmp_path / "y.npy")

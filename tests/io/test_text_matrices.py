@@ -255,3 +255,70 @@ def test_any_text_gives_finite_numbers_or_an_input_error(save, text):
         assert np.isfinite(read_matrix(save(text)).values).all()
     except InputError as error:
         assert "K.csv" in str(error)
+
+
+TREES, SIMILAR = ("ash", "elm", "oak"), [[1, 0.5, -0.25], [0.5, 1, 0.75], [-0.25, 0.75, 1]]
+
+
+def sheet(*top, row="{},{},{},{}"):
+    return "\n".join([*top, *(row.format(name, *cells) for name, cells in zip(TREES, SIMILAR, strict=True))])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        sheet("Run 3", ",,ash,elm,oak", row=",{},{},{},{}"),
+        sheet("notes,name,ash,elm,oak", row=",{},{},{},{}"),
+        sheet("name,notes,ash,elm,oak", row="{},,{},{},{}"),
+        sheet("name,ash,,elm,oak,notes", row="{},{},,{},{},"),
+        sheet(row="{},,{},{},{}"),
+    ],
+)
+def test_empty_columns_are_passed_over(save, text):
+    matrix = read_matrix(save(text))
+    assert (matrix.row_names, matrix.values.tolist()) == (TREES, SIMILAR)
+    assert read_matrix(save(text), columns=TREES).values.tolist() == SIMILAR
+
+
+@pytest.mark.parametrize("second", [",mV,mV,mV", ",-,-,-", "site,north,south,east"])
+def test_a_second_header_is_left_out_aloud(save, second):
+    with pytest.warns(DataWarning, match="left out row 2, a second header"):
+        matrix = read_matrix(save(sheet(",ash,elm,oak", second)))
+    assert (matrix.column_names, matrix.values.tolist()) == (TREES, SIMILAR)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (sheet(",ash,elm,oak").replace("-0.25", "(0.25)"), r"\('ash', 'oak'\) holds '\(0.25\)'.* minus sign"),
+        (sheet(",ash,elm,oak").replace("-0.25", "0.25-"), "minus sign"),
+        (sheet("x,n,ash,elm,oak", row=",{},{},{},{}").replace("0.75", "?"), r"column 5 \('elm', 'oak'\)"),
+        ("a\nb,0.1\nc,0.2,0.3\nd,0.4,NA,0.6\n", r"row 4, column 3 \('d', 'b'\) holds 'NA'"),
+        ("a,0\nb,0.1,0\nc,0.2,0.3,0\nd,0.4,NA,0.6,0\n", r"row 4, column 3 \('d', 'b'\) holds 'NA'"),
+        ("a,0.1,0.2,0.3\nb,0.4,NA\nc,0.6\nd\n", r"row 2, column 3 \('b', 'd'\) holds 'NA'"),
+        (",a,b,c,d\na,,0.1,0.2,0.3\nb,,,0.4,x\nc,,,,0.6\nd\n", r"row 3, column 5 \('b', 'd'\) holds 'x'"),
+    ],
+)
+def test_a_bad_cell_is_named_by_its_two_samples(save, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_matrix(save(text))
+
+
+def test_a_gap_in_a_frames_triangle_is_named_by_its_two_samples():
+    frame = pd.DataFrame(SIMILAR, TREES, TREES).where(np.tri(3, dtype=bool))
+    frame.loc["oak", "elm"] = np.nan
+    with pytest.raises(InputError, match="'oak', 'elm'"):
+        read_matrix(frame)
+
+
+@pytest.mark.parametrize("spell", [str, "{:.18e}".format, "{:.9g}".format, "{:.7e}".format])
+@pytest.mark.parametrize("unit", [1e-6, 1, 300])
+def test_text_keeps_the_precision_in_which_it_was_computed(save, spell, unit):
+    factor = np.random.default_rng(0).normal(size=(12, 3))
+    for dtype in (np.float32, np.float64):
+        values = (unit * factor @ factor.T).astype(dtype)
+        found = read_matrix(save("\n".join(",".join(map(spell, row)) for row in values))).values
+        assert found.dtype == dtype
+        np.testing.assert_allclose(found, values, rtol=3e-7)
+    for exact in (np.round(factor @ factor.T, 4), np.round(factor @ factor.T * 1024) / 1024):
+        assert read_matrix(save("\n".join(",".join(map(str, row)) for row in exact))).values.dtype == float

@@ -95,7 +95,10 @@ def _simple(graph: nx.MultiDiGraph, is_directed: bool) -> nx.Graph:
     simple.graph.update(graph.graph)
     simple.add_nodes_from(graph.nodes(data=True))
     for u, v, attributes in graph.edges(data=True):
-        if any(other != attributes for other in graph[u][v].values()):
+        is_another = (
+            not is_directed and simple.has_edge(u, v) and simple.edges[u, v].keys() != attributes.keys()
+        )
+        if is_another or any(other != attributes for other in graph[u][v].values()):
             raise InputError(f"the nodes {u!r} and {v!r} are joined by several edges that differ")
         if not simple.has_edge(u, v):
             simple.add_edges_from([(u, v, attributes)])

@@ -20,7 +20,7 @@ def delimiter_of(path: Path, otherwise: str) -> str:
     lines = [line for line in first_lines(path) if not line.startswith("#")]
     for mark in "\t;,":
         widths = sorted(
-            len(cells) for line in lines for cells in csv.reader([line[:100_000]], delimiter=mark)
+            map(len, csv.reader((re.sub(r"\w+", "w", line)[:2000] for line in lines), delimiter=mark))
         )
         if widths and (usual := widths[len(widths) // 2]) > 1 and 3 * widths.count(usual) > 2 * len(widths):
             return mark
@@ -73,7 +73,11 @@ def _sample_column(
             raise InputError(f"it has no column {key!r}; its columns are {listing(columns, 20)}")
         return found[0]
     found = [name for name in columns if title.fullmatch(name) and not is_name_word(name)]
-    found = [name for name in found if not all(map(is_number, filter(None, columns[name])))] or list(columns)
+    found = [name for name in found if not all(map(is_number, columns[name]))] or [
+        name for name in columns if not is_label_word(name) and any(columns[name])
+    ]
+    if not found:
+        raise InputError("no column holds samples")
     scores = {name: likeness(columns[name][:50]) for name in found}
     found = [name for name in found if scores[name] > 0.6 * max(scores.values())] or found
     if len(found) > 1:
@@ -100,6 +104,8 @@ def records_of(
 ) -> list[Record]:
     """`title` is how the samples' column is called, and `likeness` how much cells look like samples."""
     header, rows = _split_header(rows, title, options)
+    if len(rows) == 1 < rows[0].width and not header and any(map(title.fullmatch, rows[0].cells)):
+        raise InputError("it has a header and no rows")
     widths = sorted(row.width for row in rows)
     usual = widths[len(widths) // 2]
     if header and len(header) == usual - 1 and are_counters([row.cell(0) for row in rows]):
@@ -114,7 +120,8 @@ def records_of(
     named = {
         name: column
         for place, (name, column) in enumerate(zip(titles, columns, strict=True))
-        if any(column) and not (header and not header[place] and are_counters(column))
+        if (any(column) or title.fullmatch(name))
+        and not (header and not header[place] and are_counters(column))
     }
     samples = named.pop(_sample_column(named, title, likeness, key))
     name_column = _name_column(named, options)

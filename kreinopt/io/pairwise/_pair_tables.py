@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -49,13 +50,17 @@ class Program:
         rows = rows[1:] if len(rows) > 1 and all(map(is_word, rows[0])) else rows
         if self.fits:
             return self.fits(path, rows)
-        return all(re.fullmatch(self.pattern, " ".join(cells[2:])) for cells in rows)
+        return 3 * sum(bool(re.fullmatch(self.pattern, " ".join(cells[2:]))) for cells in rows) > 2 * len(
+            rows
+        )
 
     def read(self, path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
         options = replace(options, key=options.key or options.rules.get("key"))
         delimiter = options.delimiter or _delimiter(first_lines(path))
         table = read_table(path, delimiter, options.max_bytes // 2)
         titles, rows = self._titles_and_rows(table.rows, options)
+        if not self.columns:
+            titles, rows = _names_first(titles, rows, options.key)
         place = self._value_place(titles, rows[0], options.key)
         conventions = self.conventions
         if conventions.distances is None and place < len(titles) and _DISTANCE_WORD.search(titles[place]):
@@ -74,7 +79,7 @@ class Program:
             if rows[0].cell(0) in rows[1].cells:
                 break
             rows = rows[1:]  # a title
-        if rows and (all(map(is_word, rows[0].cells[2:])) if options.header is None else options.header):
+        if rows and (_is_header(rows) if options.header is None else options.header):
             titles, rows = rows[0].cells, rows[1:]
         if not rows:
             raise InputError("it lists no pairs")
@@ -117,8 +122,8 @@ class Program:
             # A line that is cut short may end in half a number.
             if not first or not second or row.width <= place or (row.width != width and width == place + 1):
                 raise InputError(f"row {row.line} has {sum(map(bool, parts))} cells, but the others {width}")
-            firsts.append(first)
-            seconds.append(second)
+            firsts.append(normalize("NFC", first))
+            seconds.append(normalize("NFC", second))
             cells.append(parts[place])
         lines = np.array([row.line for row in rows])
         decimal = options.decimal or decimal_mark(zip(lines.tolist(), cells, strict=True), delimiter)
@@ -135,6 +140,31 @@ class Program:
                 first if second == "*" else second for first, second in zip(firsts, seconds, strict=True)
             ]
         return Pairs(*((seconds, firsts) if self.query else (firsts, seconds)), values, lines)
+
+
+def _is_header(rows: list[Row]) -> bool:
+    """It has a word where the next row has a number, or no number at all."""
+    first, second = rows[0].cells, rows[min(1, len(rows) - 1)].cells
+    above_numbers = [title for title, cell in zip(first, second, strict=False) if is_number(cell)]
+    return all(map(is_word, first[2:])) and (not above_numbers or is_word(above_numbers[-1]))
+
+
+def _names_first(titles: list[str], rows: list[Row], key: str | None) -> tuple[list[str], list[Row]]:
+    """If only one column has numbers, the table as two names and that number."""
+    top = [row.cells for row in rows[:20]]
+    numeric = [
+        p for p in range(rows[0].width) if not any(p >= len(cells) or is_word(cells[p]) for cells in top)
+    ]
+    if (
+        key
+        or len(numeric) != 1
+        or rows[0].width < 3
+        or (numeric == [2] and max(map(len, [titles, *top])) == 3)
+    ):
+        return titles, rows
+    order = [*[place for place in range(3) if place not in numeric][:2], *numeric]
+    rows = [Row(row.line, JOINT.join(map(row.cell, order)), 3) for row in rows]
+    return [titles[place] for place in order if place < len(titles)], rows
 
 
 def _are_named_pairs(path: Path, rows: list[list[str]]) -> bool:

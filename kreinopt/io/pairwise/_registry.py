@@ -67,7 +67,9 @@ def _layout_of(path: Path, options: ReadOptions, wanted: Wanted) -> Layout:
 
 
 def read_matrix_file(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
-    if format_of(path) in ARRAY_FORMATS:
+    # Clustal Omega's users often call its text MATRIX.mat.
+    is_text = format_of(path) == ".mat" and (_phylip.shows(path, first_lines(path)) or options.format)
+    if format_of(path) in ARRAY_FORMATS and not is_text:
         if options.format or options.kind == "pairs":
             raise InputError(option("format" if options.format else "kind") + " is for text, not for arrays")
         layout = Layout((), lambda *_: True, read_array_matrix)

@@ -52,7 +52,12 @@ def _label_rows(path: Path, limit: int) -> list[Row]:
         if not named:
             rows = read_table(path, "\t", limit).rows
     while len(rows) > 1 and rows[0].text.startswith("#") and not rows[-1].text.startswith("#"):
-        rows = rows[1:]
+        first, *rows = rows
+        if first.width == _usual_width(rows) > 1 and table.delimiter != " " and rows[0].text[0] != "#":
+            # A last comment with a cell for each column is their header.
+            titles = first.text.lstrip("# ")
+            if not any(" " in cell and not is_label_word(cell) for cell in first.cells[1:]):
+                return [first._replace(text=titles), *rows]
     if len(rows) == 1:
         return [Row(rows[0].line, cell, 1) for cell in rows[0].cells]
     if len(rows) == 2 and rows[0].width == rows[1].width > 3:  # the names in one row, the labels below

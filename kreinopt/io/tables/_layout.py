@@ -106,6 +106,8 @@ def _header_and_body(table: Table, options: ReadOptions, wanted: Wanted) -> tupl
         return 2 * len(known.intersection(titles)) > len(titles), 4 * len(set(titles)) >= 3 * len(titles)
 
     header = max(reversed(heads), key=merit, default=None)
+    if header and below and not first.cell(0) and not any(map(is_number, first.cells)):
+        heads, start, first, below = [*heads, first], start + 1, below[0], below[1:]  # units, all of them "-"
     # Below a row of words, a row of numbers is the header only if its corner is empty.
     may_head = options.header is not False and not (header and first.cell(0))
     if (may_head and _is_numeric_header(first, below, wanted)) or (options.header and header is None):

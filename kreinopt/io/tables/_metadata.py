@@ -11,7 +11,7 @@ from kreinopt.io.tables._rows import JOINT, Row, read_table
 from kreinopt.support import warn
 
 _HEADER = re.compile(
-    r'"?(#(?:Sample|OTU) ?ID|(?i:(?:sample|feature)[ -]?id)|(?i:id)|sample_name)"? *([\t,;])'
+    r'"?((?i:#(?:sample|otu)[ _-]?id)|(?i:(?:sample|feature)[ -]?id)|(?i:id)|sample_name)"? *([\t,;])'
 )
 # What stands for no value in a column whose #q2:missing is INSDC:missing.
 _INSDC = {"not applicable", "missing", "not collected", "not provided", "restricted access"}
