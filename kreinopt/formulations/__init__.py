@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from kreinopt.formulations._square import SquareDual
     from kreinopt.formulations._svr import SVRDual
     from kreinopt.gram import GramStack, Pool
-    from kreinopt.program import Alternation, ConvexConcave, Multiplier, Program, Task
+    from kreinopt.program import Alternation, ConvexConcave, Multiplier, Program, Rule, Task
 
 __all__ = [
     "ASKF",
@@ -58,6 +58,7 @@ __all__ = [
     "Program",
     "RegressionPrimal",
     "RidgePrimal",
+    "Rule",
     "SVRDual",
     "ShiftDual",
     "SimpleMKLDual",

@@ -231,7 +231,8 @@ class Program:
         return "\n".join(lines)
 
     def _show(self, part: cp.Expression | cp.Constraint) -> str:
-        return as_text(part, self.variables)
+        names = ("scores", "squared_norm", "norm", "coef") if self.function else ()
+        return as_text(part, self.variables, {f"f.{name}": getattr(self.function, name) for name in names})
 
 
 def _kind(value: Any) -> str:

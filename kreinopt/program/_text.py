@@ -8,10 +8,15 @@ import cvxpy as cp
 from kreinopt.support import substituted
 
 
-def as_text(part: cp.Expression | cp.Constraint, variables: Mapping[str, cp.Variable]) -> str:
-    """Variables are shown by name, and arrays by shape."""
+def as_text(
+    part: cp.Expression | cp.Constraint,
+    variables: Mapping[str, cp.Variable],
+    terms: Mapping[str, cp.Expression],
+) -> str:
+    """Variables and `terms` are shown by name, and arrays by shape."""
+    named = {name: x for name, x in variables.items() if isinstance(x, cp.Variable)} | dict(terms)
     stand_ins: dict[int, cp.Expression] = {
-        id(x): cp.Variable(x.shape, name=name) for name, x in variables.items() if isinstance(x, cp.Variable)
+        id(x): cp.Variable(x.shape, name=name) for name, x in named.items()
     }
     for constant in part.constants():
         shape = "x".join(map(str, constant.shape))

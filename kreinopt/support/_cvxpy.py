@@ -28,8 +28,10 @@ def rebuilt(node: Any, args: list[Any]) -> Any:
 
 
 def substituted(node: Any, stand_ins: dict[int, cp.Expression]) -> Any:
-    """A copy in which each leaf whose `id` is a key is replaced."""
-    return stand_ins[id(node)] if id(node) in stand_ins else node.tree_copy(stand_ins)
+    """A copy in which each node whose `id` is a key is replaced."""
+    if id(node) in stand_ins:
+        return stand_ins[id(node)]
+    return rebuilt(node, [substituted(argument, stand_ins) for argument in node.args])
 
 
 def pulled_back(atom: Any, values: list[Any], index: int, slope: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ def read_dual(tree: Lagrangian, kernels: Kernels, terms: list[Term], stated: Sta
     reading.restraint = "dual" if used is None or _is_tame(outputs, used) else None
     if (intercept := balance.intercept()) is not None:
         reading.intercepts = [(usual if scale is None else scale) * (intercept + shift)]
-    reading.pinned = balance.is_pinned
+    reading.pinned, reading.has_offset = balance.is_pinned, kernels.has_values and bool(balance.unit)
     if stated.replaceable and stated.coef is not None and any(term.is_large for term in outputs.strays):
         reading.doubts.append(_LEFT_OUT)
     return reading

@@ -100,7 +100,9 @@ def _check_intercept(rule: Rule, reading: Reading, tree: Lagrangian, kernels: Ke
     if stated.size not in (1, kernels.k) and not isinstance(program.intercept, Multiplier):
         return  # the estimator refuses it
     # A constant that the author has added to a variable is a threshold or the targets' offset.
-    constant = _constant_in(tree, program.intercept) if is_expression else np.zeros(1)
+    constant: Any = _constant_in(tree, program.intercept) if is_expression else 0.0
+    if isinstance(program.intercept, Multiplier) and not reading.has_offset:
+        constant = program.intercept.offset
     options = [intercept + c for c in (constant, 0.0) for intercept in reading.intercepts]
     gap = (
         min(np.abs(option - stated).max() for option in options) if stated.size in (1, kernels.k) else np.inf
