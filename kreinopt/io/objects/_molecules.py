@@ -52,7 +52,8 @@ def _with_one_name(row: Row, is_labelled: bool) -> Row:
 
 
 def _blocks(lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
-    start, block = 1, []
+    start = 1
+    block: list[str] = []
     for number, line in enumerate(lines, 1):
         if line.strip() == "$$$$":
             yield start, block

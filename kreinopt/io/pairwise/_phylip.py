@@ -105,7 +105,8 @@ def _rows(lines: list[Line], n: int, part: str, split: Split) -> list[Row]:
             more = (str.split if split in (_by_field, _by_words) else split)(lines[place][1])
             if not more or is_word(more[0]):
                 break
-            cells, place = cells + more, place + 1
+            cells += more
+            place += 1
         if len(cells) != len(columns) or not name:
             raise Misfit(
                 done + min(len(cells), len(columns)),

@@ -168,10 +168,8 @@ def _says_nothing(labels: Names, names: Names) -> bool:
 def _from_text(
     path: Path, names: Names | None, count: int | None, key: str | None, limit: int
 ) -> tuple[Names | None, np.ndarray]:
-    if metadata := read_metadata(path, names, limit):
-        header, rows = metadata
-    else:
-        header, rows = _split_header(_label_rows(path, limit), names, count, key)
+    metadata = read_metadata(path, names, limit)
+    header, rows = metadata or _split_header(_label_rows(path, limit), names, count, key)
     width = len(header) if header else _usual_width(rows)
     if long := next((row for row in rows if row.width > width), None):
         raise InputError(f"row {long.line} has {long.width} cells, but the others have {width}")

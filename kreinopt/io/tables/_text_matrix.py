@@ -99,10 +99,10 @@ def _matrix(path: Path, table: Table, layout: Layout, options: ReadOptions, want
             k, column = first_fault(square)
             if not 0 <= column - shift < len(places):
                 (k, column), square, shift = first_fault(values), values, 0
-            others = column_names or (row_names[shift:] if row_names and square is not values else None)
+            samples = column_names or (row_names[shift:] if row_names and square is not values else None)
             indent = body[0].width - body[k].width if narrows else 0
-            place, other = places[column - shift - indent], others and others[column - shift]
-            raise _bad_cell(table, layout, body[k], place, other or None, decimal)
+            place, other = places[column - shift - indent], samples[column - shift] if samples else None
+            raise _bad_cell(table, layout, body[k], place, other, decimal)
         values = full
     if layout.remarks:
         titles = listing(layout.header[place] if layout.header else place + 1 for place in layout.remarks)
