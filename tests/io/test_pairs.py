@@ -172,3 +172,31 @@ def test_public_tables(data_dir):
     table = pd.read_csv(path, sep="\t", header=None).pivot(index=0, columns=1, values=2)
     assert_allclose(dataset.data, table.loc[list(dataset.names), list(dataset.names)])
     assert dataset.distances and len(set(dataset.labels)) == 3
+
+
+def test_a_sample_without_any_hit_is_known_from_the_labels(save):
+    with pytest.warns(DataWarning, match="'d' are in no pair"):
+        training = read_dataset(save(blast(*HITS)), labels=save("d,x\na,y\nb,y\nc,x\n", "y.csv"))
+    assert (training.names, training.labels.tolist()) == (tuple("abcd"), list("yyxx"))
+    assert training.data[3].tolist() == training.data[:, 3].tolist() == [0, 0, 0, 80]
+    with pytest.warns(DataWarning, match="'r' are in no pair"):
+        labels = save("name,label\nq,y\nr,x\n", "y.csv")
+        new = load_prediction(
+            save(blast(("q", "b", 33))), kind="matrix", columns=training.names, labels=labels
+        )
+    assert (new.data.tolist(), new.labels.tolist()) == ([[0, 33, 0, 0], [0] * 4], ["y", "x"])
+
+
+@pytest.mark.parametrize("names", ["a b", "a.fna.gz b.fna.gz", "in/a in/b"])
+def test_labels_may_name_the_files_of_a_table_more_briefly(save, names):
+    labels = save("name,label\n{},x\n{},y\n".format(*names.split()), "y.csv")
+    dataset = read_dataset(save("in/a.fna.gz\tin/b.fna.gz\t0.1\t0\t9/10\n"), labels=labels)
+    assert dict(zip(dataset.names, dataset.labels, strict=True)) == {"in/a.fna.gz": "x", "in/b.fna.gz": "y"}
+
+
+def test_four_rows_of_percentages_are_not_fastanis_table(save):
+    values = [[100, 85, 90, 70], [85, 100, 75, 80], [90, 75, 100, 95], [70, 80, 95, 100]]
+    assert (
+        read_matrix(save(pd.DataFrame(values, list("abcd")).to_csv(sep="\t", header=False))).values.tolist()
+        == values
+    )

@@ -199,7 +199,9 @@ def _test(pairs: Pairs, filling: _Filling, training: Names) -> Matrix:
     if (gaps := np.isnan(values)).any():  # training samples, where they are not paired with themselves
         filled = filling.own_values(own, np.fmax.reduce(values, axis=1), rows)
         values = np.where(gaps, filled[:, None], values)
-    return Matrix(values, rows, training, distances=filling.distances)
+    return Matrix(
+        values, rows, training, distances=filling.distances, rules=filling.trained | {"training": training}
+    )
 
 
 def matrix_of_pairs(
@@ -213,7 +215,12 @@ def matrix_of_pairs(
     if distances is None:
         own = pairs.values[_own(pairs)]
         distances = bool(options.dissimilarity or (own.size and not own.any() and pairs.values.min() >= 0))
-    settled = {**options.rules, "distances": distances, "key": options.key}
+    settled = {
+        **options.rules,
+        "distances": distances,
+        "key": options.key,
+        "is_sparse": conventions.is_sparse,
+    }
     filling = _Filling(path, conventions, options, settled, distances)
     if wanted.n_columns is None:
         return _training(pairs, filling)

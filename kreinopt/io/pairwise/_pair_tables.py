@@ -183,7 +183,15 @@ def has_three_columns(lines: list[str], wanted: Wanted) -> bool:
 
 
 def _is_mothurs(path: Path, rows: list[list[str]]) -> bool:
-    return format_of(path) == ".dist" and all(len(cells) == 3 for cells in rows) and len(rows) != 3
+    is_matrix = len(rows) == 3 and not _are_named_pairs(path, rows)
+    return format_of(path) == ".dist" and all(len(cells) == 3 for cells in rows) and not is_matrix
+
+
+def _is_fastanis(path: Path, rows: list[list[str]]) -> bool:
+    """Two files, an identity and two counts. Four named rows of percentages are as wide."""
+    pattern = r"([6-9][0-9]([.,][0-9]+)?|100) [0-9]+ [0-9]+"
+    fitting = [cells for cells in rows if re.fullmatch(pattern, " ".join(cells[2:])) and is_word(cells[1])]
+    return 3 * len(fitting) > 2 * len(rows) and any(not cells[2].isdecimal() for cells in fitting)
 
 
 BLAST = Program(
@@ -205,7 +213,7 @@ FASTANI = Program(
     Conventions(distances=False, absent=70.0, own=100.0),
     ("query", "reference", "ani", "mapped", "fragments"),
     "ani",
-    r"([6-9][0-9]([.,][0-9]+)?|100) [0-9]+ [0-9]+",
+    fits=_is_fastanis,
 )
 MOTHUR = Program(Conventions(distances=True, absent=1.0), fits=_is_mothurs)
 THREE_COLUMNS = Program(Conventions(), fits=_are_named_pairs)

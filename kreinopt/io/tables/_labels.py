@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from warnings import catch_warnings
 
 import numpy as np
 
 from kreinopt.errors import InputError, at, option
-from kreinopt.io._files import AmbiguityError, FileError, format_of, reading, stem_of
+from kreinopt.io._files import AmbiguityError, FileError, check_shape, format_of, reading, stem_of
 from kreinopt.io._names import (
     are_counters,
     as_labels,
@@ -199,11 +200,20 @@ def _from_variables(
     return row_names_in(vectors_of(variables, len(labels))), labels
 
 
+def _spellings(names: Names) -> list[Names]:
+    """Of names that are files: with or without their folders and their suffix."""
+    paths = [Path(PurePosixPath(name.replace("\\", "/"))) for name in names]
+    without_suffix = tuple((path.parent / stem_of(path)).as_posix() for path in paths)
+    return [names, without_suffix, tuple(map(stem_of, paths)), tuple(path.name for path in paths)]
+
+
 def _as_files(own: Names, names: Names) -> Names:
-    """Names of files in the spelling of the samples: with or without their folders and their suffix."""
-    paths = [Path(PurePosixPath(name.replace("\\", "/"))) for name in own]
-    spellings = [own, tuple((p.parent / stem_of(p)).as_posix() for p in paths), tuple(map(stem_of, paths))]
+    """The labels' names in the spelling of the samples. Either may have been written as files."""
     known = set(names)
+    in_full = [
+        dict(zip(short, names, strict=True)) for short in _spellings(names) if len(set(short)) == len(names)
+    ]
+    spellings = [*_spellings(own), *(tuple(full.get(name, name) for name in own) for full in in_full)]
     return max(spellings, key=lambda spelling: len(known.intersection(spelling)))
 
 
@@ -240,10 +250,35 @@ def load_labels(
     return names or own, labels
 
 
+def _with_unpaired(dataset: Dataset, path: Path, options: ReadOptions) -> Dataset:
+    """A sample without any hit is in no line of a table of hits, so only the labels show that it exists."""
+    (rules,), names = dataset.rules, dataset.names or ()
+    if format_of(path) in ARRAY_FORMATS or rules["absent"] == "error":
+        return dataset
+    with reading(path), catch_warnings(action="ignore"):  # they come again when the labels are read
+        own = _from_text(path, names, None, options.labels_key, options.max_bytes // 32)[0] or ()
+    known, training = set(names), set(rules.get("training", ()))
+    unpaired = tuple(name for name in own if name not in known and name not in training)
+    if not unpaired or not known < set(own):
+        return dataset
+    check_shape((len(own), len(training or own)), options.max_bytes)
+    warn(f"{path}: {listing(unpaired, 3)} are in no pair, and count as samples without any hit")
+    values = np.pad(
+        dataset.data,
+        [(0, len(unpaired)), (0, 0 if training else len(unpaired))],
+        constant_values=rules["absent"],
+    )
+    if not training:
+        np.fill_diagonal(values[len(names) :, len(names) :], np.median(dataset.data.diagonal()))
+    return replace(dataset, data=values, names=names + unpaired)
+
+
 def with_labels(dataset: Dataset, path: Path | None, options: ReadOptions) -> Dataset:
     """Samples that have no names take those in the file."""
     if path is None:
         return dataset
+    if dataset.kind == "matrix" and dataset.rules and dataset.rules[0].get("is_sparse"):
+        dataset = _with_unpaired(dataset, path, options)
     names, labels = load_labels(path, dataset.names, len(dataset), options.labels_key, options.max_bytes)
     return replace(dataset, names=names, labels=labels)
 
