@@ -1,4 +1,4 @@
-"""Similarities between vectors, graphs, sequences and molecules, and transforms of proximity matrices."""
+"""Similarities between vectors, graphs, series, sequences and molecules, and transforms of proximity matrices."""
 
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from kreinopt.kernels.graphs import BagOfPaths, GraphKernel, path_kernel_grid
     from kreinopt.kernels.molecules import MoleculeKernel, Molecules, fingerprints_from_smiles
     from kreinopt.kernels.sequences import SequenceKernel
+    from kreinopt.kernels.series import TimeSeriesKernel, dtw_distances
     from kreinopt.kernels.transforms import (
         DoubleCenterer,
         KernelNormalizer,
@@ -38,7 +39,9 @@ __all__ = [
     "MultiViewData",
     "SequenceKernel",
     "SpectrumReport",
+    "TimeSeriesKernel",
     "View",
+    "dtw_distances",
     "fingerprints_from_smiles",
     "path_kernel_grid",
     "showing_progress",

@@ -63,6 +63,11 @@ KINDS = [
         "kreinopt.kernels:MoleculeKernel",
         "samples_ units_ descriptors_ mean_ deviation_ probes_",
     ),
+    Kind(
+        "TimeSeriesKernel",
+        "kreinopt.kernels:TimeSeriesKernel",
+        "samples_ units_ lengths_ length_ centre_ deviation_ step_units_ reach_ least_deviation_ learned_",
+    ),
     Kind("ShapeKernel", "kreinopt.shapes:ShapeKernel", "kernels_ slices_ version_", omitted="cache"),
 ]
 

@@ -1,4 +1,4 @@
-"""What the kernels on graphs, sequences and molecules all promise."""
+"""What the kernels on graphs, series, sequences and molecules all promise."""
 
 import pickle
 
@@ -11,7 +11,15 @@ from sklearn.base import clone
 
 from kreinopt import LPSVC, ASKFClassifier, KreinSVC, load, save
 from kreinopt.errors import InputError, MemoryLimitError
-from kreinopt.kernels import BagOfPaths, GraphKernel, MoleculeKernel, SequenceKernel, View, showing_progress
+from kreinopt.kernels import (
+    BagOfPaths,
+    GraphKernel,
+    MoleculeKernel,
+    SequenceKernel,
+    TimeSeriesKernel,
+    View,
+    showing_progress,
+)
 
 Y = np.arange(14) % 2
 CASES = {
@@ -23,13 +31,17 @@ CASES = {
         SequenceKernel(["local", "global", "edit"]),
         [("MKVLWHH", "PPGDEYC")[k % 2] + "ARNDCQEGHILKMF"[k : k + 3] for k in range(14)],
     ),
+    "series": (
+        TimeSeriesKernel(),
+        [np.sin((1 + 2 * (k % 2)) * np.linspace(0, 7, 30 + k) + k / 9) for k in range(14)],
+    ),
     "molecules": (MoleculeKernel(), [("OC(=O)", "c1ccccc1")[k % 2] + "C" * (1 + k // 2) for k in range(14)]),
 }
 
 
 @pytest.fixture(params=CASES)
 def case(request):
-    pytest.importorskip({"graphs": "networkx", "sequences": "pyopal", "molecules": "rdkit"}[request.param])
+    pytest.importorskip({"sequences": "pyopal", "molecules": "rdkit"}.get(request.param, "numpy"))
     kernel, X = CASES[request.param]
     return clone(kernel), X[:10], X[10:]
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kreinopt.kernels.graphs._path_lanes import (
+from kreinopt.kernels.lanes import (
     LANES,
     decay,
     inlined,

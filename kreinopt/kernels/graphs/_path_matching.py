@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from kreinopt.kernels.graphs._path_lanes import (
+from kreinopt.kernels.graphs._path_loops import Paths, Table, along_path, compare_all, lay_out
+from kreinopt.kernels.lanes import (
     LANES,
     UNDERFLOW,
     compiled,
@@ -26,7 +27,6 @@ from kreinopt.kernels.graphs._path_lanes import (
     store,
     total,
 )
-from kreinopt.kernels.graphs._path_loops import Paths, Table, along_path, compare_all, lay_out
 
 # Right paths whose products are held at once, so that those of a whole grid stay in the first cache.
 _CHUNK = 16

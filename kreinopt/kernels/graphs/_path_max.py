@@ -8,7 +8,8 @@ import operator
 
 import numpy as np
 
-from kreinopt.kernels.graphs._path_lanes import (
+from kreinopt.kernels.graphs._path_loops import Paths, Table, along_path, compare_all, lay_out
+from kreinopt.kernels.lanes import (
     LANES,
     UNDERFLOW,
     compiled,
@@ -23,7 +24,6 @@ from kreinopt.kernels.graphs._path_lanes import (
     total,
     widen,
 )
-from kreinopt.kernels.graphs._path_loops import Paths, Table, along_path, compare_all, lay_out
 
 _FAR = np.float32(np.inf)
 # Unlike 0, this is neutral in every sum, so the compiler drops it.

@@ -8,14 +8,13 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from kreinopt.kernels.graphs._path_bags import Bags, starts
-from kreinopt.kernels.graphs._path_lanes import LANES
 from kreinopt.kernels.graphs._path_loops import Paths, Table
 from kreinopt.kernels.graphs._path_matching import PRODUCTS_SIZE, matching_kernels
 from kreinopt.kernels.graphs._path_max import max_kernels
+from kreinopt.kernels.lanes import LANES, aligned
 
 # Entries in a table of all pairs of two graphs' nodes. Larger graphs are compared piece by piece.
 _TABLE_SIZE = 2**20
-_CACHE_LINE = 64
 _TILE_SIZE = 2**21
 # Work is counted in pairs of paths. A tile of this much takes about 20 ms for K_max.
 _TILE_WORK = 1e8
@@ -131,27 +130,19 @@ def _evaluate(
         _, kept, ratio_of = np.unique(np.log(ratios).round(12), return_index=True, return_inverse=True)
         rates = np.repeat(settings.node_rates, len(settings.edge_rates))
         most = _padded(max(left.path_counts.max(), right.path_counts.max()))
-        room = [_aligned(len(kept), size, np.float32) for size in (most, most, most * LANES)]
+        room = [aligned(len(kept), size, np.float32) for size in (most, most, most * LANES)]
         max_kernels(
             *shared, ratios[kept].astype(np.float32), ratio_of, rates, *room, np.empty((2, n_settings)), out
         )
     else:
-        products = [_aligned(len(rates), PRODUCTS_SIZE) for rates in (node_rates, edge_rates)]
+        products = [aligned(len(rates), PRODUCTS_SIZE) for rates in (node_rates, edge_rates)]
         sharpness = min(1.0 / settings.sigma / settings.sigma, 1e300)
-        matching_kernels(*shared, sharpness, *products, _aligned(n_settings, LANES), out)
+        matching_kernels(*shared, sharpness, *products, aligned(n_settings, LANES), out)
     return out.reshape(*settings.shape, len(rows))
 
 
 def _padded(count: np.ndarray) -> np.ndarray:
     return -(-count // LANES) * LANES
-
-
-def _aligned(rows: int, columns: int | np.ndarray, dtype: type = np.float64) -> np.ndarray:
-    """Zeros that begin on a cache line, so that no load of the lanes straddles two."""
-    size = rows * int(columns)
-    buffer: np.ndarray = np.zeros(size + _CACHE_LINE, dtype)
-    skip = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
-    return buffer[skip : skip + size].reshape(rows, -1 if size else 0)
 
 
 def _paths(bags: Bags, longest: int) -> Paths:
@@ -184,7 +175,7 @@ def _table(
 
     planes, dtype = (len(rates), np.float64) if len(rates) else (1, np.float32)
     row = _padded(right_counts.max())
-    pairs = _aligned(planes, max(min(_padded(left_counts.max()) * row, _TABLE_SIZE), LANES * row), dtype)
-    lanes = _aligned(planes, places * row * LANES, dtype)
+    pairs = aligned(planes, max(min(_padded(left_counts.max()) * row, _TABLE_SIZE), LANES * row), dtype)
+    lanes = aligned(planes, places * row * LANES, dtype)
     sides = by_column(left), starts(left_counts), by_column(right), starts(right_counts)
     return Table(*sides, np.array(inverse_widths), np.array(rates), pairs, lanes)

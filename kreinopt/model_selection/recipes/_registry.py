@@ -10,12 +10,14 @@ from kreinopt.model_selection.recipes._base import Recipe, no_effect
 from kreinopt.model_selection.recipes._graphs import MatchingPaths, MaxPaths
 from kreinopt.model_selection.recipes._matrices import Matrices
 from kreinopt.model_selection.recipes._meshes import Shapes
+from kreinopt.model_selection.recipes._series import SERIES
 
 RECIPES: dict[str, dict[str, type[Recipe]]] = {
     "matrix": {"precomputed": Matrices},
     "stack": {"precomputed": Matrices},
     "graphs": {"max": MaxPaths, "matching": MatchingPaths},
     "meshes": {"max": Shapes},
+    "series": SERIES,
 }
 
 

@@ -1,6 +1,6 @@
-"""Eight numbers, in single or double precision, as one value in compiled code.
+"""Eight or sixteen numbers, in single or double precision, as one value in compiled code. It is not public.
 
-LLVM does not vectorise the short loops and the minima of the path kernels by itself. Its vector type is
+LLVM does not vectorise the short loops and the minima of the kernels by itself. Its vector type is
 portable: it becomes AVX, SSE or NEON registers. Nothing here checks bounds.
 """
 
@@ -10,14 +10,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
 from kreinopt.support import compiled as _compiled
 
-LANES = 8
+LANES, WIDE = 8, 16
 UNDERFLOW = 700.0
+_CACHE_LINE = 64
 
 # numba's annotations know neither its private options nor how an intrinsic is called.
 njit: Any = numba.njit
@@ -30,16 +32,26 @@ internal = njit(no_cpython_wrapper=True, **_OPTIONS)
 inlined = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
+def aligned(rows: int, columns: int | np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    """Zeros that begin on a cache line, so that no load of the lanes straddles two."""
+    size = rows * int(columns)
+    buffer: np.ndarray = np.zeros(size + _CACHE_LINE, dtype)
+    skip = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
+    return buffer[skip : skip + size].reshape(rows, -1 if size else 0)
+
+
 class _Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"PathLanes({dtype})")
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(name=f"Lanes({dtype}, {count})")
 
 
 @extending.register_model(_Lanes)
 class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+        super().__init__(
+            manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count)
+        )
 
 
 def _shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
@@ -52,14 +64,17 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, c
     return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
 
 
-@intrinsic
-def load(_: Any, array: Any, at: Any) -> Any:
-    """The lanes from flat position `at` of a contiguous array."""
+def _loading(count: int) -> Any:
+    @intrinsic
+    def load(_: Any, array: Any, at: Any) -> Any:
+        """The lanes from flat position `at` of a contiguous array."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=4)
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(_address(context, builder, array, args[0], args[1], count), align=4)
 
-    return _Lanes(array.dtype)(array, types.intp), emit
+        return _Lanes(array.dtype, count)(array, types.intp), emit
+
+    return load
 
 
 @intrinsic
@@ -67,8 +82,8 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     """Write the lanes, rounded if the array has single precision."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        rounded = builder.fptrunc(args[2], context.get_value_type(_Lanes(array.dtype)))
-        builder.store(rounded, _address(context, builder, array, *args[:2]), align=4)
+        rounded = builder.fptrunc(args[2], context.get_value_type(_Lanes(array.dtype, value.count)))
+        builder.store(rounded, _address(context, builder, array, args[0], args[1], value.count), align=4)
 
     return types.void(array, types.intp, value), emit
 
@@ -83,16 +98,33 @@ def widen(_: Any, value: Any) -> Any:
     return _Lanes(types.float64)(value), emit
 
 
+def _splatting(count: int) -> Any:
+    @intrinsic
+    def splat(_: Any, value: Any) -> Any:
+        """One floating-point number in every lane."""
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            empty = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+            first = builder.insert_element(empty, args[0], ir.IntType(32)(0))
+            return _shuffle(builder, first, first, [0] * count)
+
+        return _Lanes(value, count)(value), emit
+
+    return splat
+
+
 @intrinsic
-def splat(_: Any, value: Any) -> Any:
-    """One floating-point number in every lane."""
+def item(_: Any, array: Any, at: Any) -> Any:
+    """The number at a flat position, without the test for a negative index that numba makes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        empty = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-        first = builder.insert_element(empty, args[0], ir.IntType(32)(0))
-        return _shuffle(builder, first, first, [0] * LANES)
+        return builder.load(builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]]))
 
-    return _Lanes(value)(value), emit
+    return array.dtype(array, types.intp), emit
+
+
+load, load_wide = _loading(LANES), _loading(WIDE)
+splat, splat_wide = _splatting(LANES), _splatting(WIDE)
 
 
 def _transposed(builder: Any, pieces: list[Any]) -> list[Any]:
@@ -159,16 +191,21 @@ def _arithmetic(instruction: str) -> Callable[..., Any]:
     return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",))
 
 
-def _extreme(name: str) -> Callable[..., Any]:
-    # A comparison and a select would be folded into a masked store, which is very slow on AMD processors.
-    def build(builder: Any, a: Any, b: Any) -> Any:
-        full_name = f"llvm.{name}.v{a.type.count}{a.type.element.intrinsic_name}"
+def _llvm(name: str) -> Callable[..., Any]:
+    def build(builder: Any, *args: Any) -> Any:
+        kind = args[0].type
+        full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
         function = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(a.type, [a.type] * 2), full_name
+            builder.module, ir.FunctionType(kind, [kind] * len(args)), full_name
         )
-        return builder.call(function, [a, b], fastmath=("nnan", "nsz"))
+        return builder.call(function, args, fastmath=("nnan", "nsz"))
 
     return build
+
+
+@intrinsic
+def root(_: Any, value: Any) -> Any:
+    return value(value), lambda context, builder, signature, args: _llvm("sqrt")(builder, *args)
 
 
 def _shift_into_exponent(builder: Any, value: Any, rounded: Any) -> Any:
@@ -192,10 +229,11 @@ def _define(symbol: Any, instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
-minimum, maximum = _binary(_extreme("minnum")), _binary(_extreme("maxnum"))
+# A comparison and a select would be folded into a masked store, which is very slow on AMD processors.
+minimum, maximum = _binary(_llvm("minnum")), _binary(_llvm("maxnum"))
 smallest, largest, total = (
-    _reduction(_extreme("minnum")),
-    _reduction(_extreme("maxnum")),
+    _reduction(_llvm("minnum")),
+    _reduction(_llvm("maxnum")),
     _reduction(_arithmetic("fadd")),
 )
 _times_power_of_two, _where_positive = _binary(_shift_into_exponent), _binary(_zero_unless_positive)
