@@ -19,7 +19,7 @@ def as_floats(X: Any, what: str) -> np.ndarray:
     if np.ma.isMaskedArray(X):  # a masked entry is a missing one
         X = np.ma.filled(X.astype(np.float64), np.nan)
     elif hasattr(X, "isna") and X.isna().any(axis=None):  # pandas' NA is no float
-        X = X.to_numpy(object, na_value=np.nan)
+        X = X.to_numpy(object, copy=True, na_value=np.nan)
     elif sparse.issparse(X):
         shape = " x ".join(f"{length:,}" for length in X.shape)
         advice = (
