@@ -61,6 +61,10 @@ class ConvexConcave:
         """Remove constraints."""
         return replace(self, convex=self.convex.without(*names))
 
+    def to_latex(self, **symbols: Any) -> str:
+        """As `Program.to_latex`."""
+        return self._whole.to_latex(**symbols)
+
     @property
     def _whole(self) -> Program:
         return self.convex.plus(self.concave)

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,19 @@ from kreinopt.errors import (
 from kreinopt.program import Program
 from kreinopt.solvers._registry import available_solvers
 from kreinopt.solvers._solution import Solution, advice
-from kreinopt.solvers.backends import has_feasible_point
+from kreinopt.solvers.backends import PlainCvxpy, against_reference, has_feasible_point
 from kreinopt.solvers.compile import Compiled, Form, Scaling, checked, curved_kinds, rescaled, shrinkage
-from kreinopt.solvers.contract import Answer, Backend, Budget, Judged, Point, Settings, Status, judge_answer
+from kreinopt.solvers.contract import (
+    AT_A_LIMIT,
+    Answer,
+    Backend,
+    Budget,
+    Judged,
+    Point,
+    Settings,
+    Status,
+    judge_answer,
+)
 from kreinopt.solvers.outer import declines, solve_in_sequence
 
 # Estimated seconds that are too long to spend unasked on a second opinion.
@@ -71,6 +82,8 @@ class ConvexSolver:
 
     def solve(self, backend: Backend | None, settings: Settings) -> Solution:
         """With no backend, try those that declare a cost, cheapest first, until one is certified."""
+        if isinstance(backend, PlainCvxpy):
+            return self._beside_reference(backend, settings)
         started, earlier = time.perf_counter(), self._compile_seconds
         self._prepared.clear()
         self._lent_seconds = 0.0
@@ -89,7 +102,6 @@ class ConvexSolver:
         compile_seconds, self._compile_seconds = self._compile_seconds, 0.0
         return Solution(
             status=Status.OPTIMAL if judged.certificate.passed else status,
-            objective=self.program._read(self._checked.objective).item(),
             solver=attempt.backend.name,
             certificate=judged.certificate,
             iterations=answer.iterations,
@@ -98,10 +110,58 @@ class ConvexSolver:
             backend_status=answer.backend_status,
             options=answer.options,
             declined=declined,
-            values={name: self.program._read(variable) for name, variable in self.program.variables.items()},
-            multipliers={
-                name: constraint.dual_value for name, constraint in self.program.constraints.items()
-            },
+            **self._read(),
+        )
+
+    def _read(self) -> dict[str, Any]:
+        program = self.program
+        return {
+            "objective": program._read(self._checked.objective).item(),
+            "values": {name: program._read(variable) for name, variable in program.variables.items()},
+            "multipliers": {name: constraint.dual_value for name, constraint in program.constraints.items()},
+        }
+
+    def _beside_reference(self, backend: PlainCvxpy, settings: Settings) -> Solution:
+        """Our own solution comes first, untimed, to judge cvxpy's by."""
+        if self.reason_to_decline(backend, settings):
+            raise self._declined(backend, settings)
+        reference, started = self.solve(None, Settings(tol=settings.tol / 10)), time.perf_counter()
+        try:
+            answer, compile_seconds = backend.solve_program(self._checked, settings)
+        except KreinoptError:
+            raise
+        except Exception as error:
+            raise SolverError(
+                advice(backend.name, Status.FAILED) + f" {type(error).__name__}: {error}"
+            ) from error
+        seconds = time.perf_counter() - started
+        if self._checked.objective.value is None or answer.status not in (
+            Status.OPTIMAL,
+            Status.INACCURATE,
+            *AT_A_LIMIT,
+        ):
+            raise SolverError(
+                advice(backend.name, Status.FAILED) + f" It gave no usable point: {answer.backend_status}"
+            )
+        found, known = self._read(), replace(reference.certificate, tol=settings.tol)
+        certificate = against_reference(self._checked, found["objective"], reference.objective, known)
+        status = Status.INACCURATE if answer.status == Status.OPTIMAL else answer.status
+        return Solution(
+            status=Status.OPTIMAL if certificate.passed else status,
+            solver=backend.name,
+            certificate=certificate,
+            iterations=answer.iterations,
+            compile_seconds=compile_seconds,
+            solve_seconds=seconds - compile_seconds,
+            backend_status=answer.backend_status,
+            options=answer.options,
+            **found,
+        )
+
+    def _declined(self, backend: Backend, settings: Settings) -> DeclinedError:
+        reason = self.reason_to_decline(backend, settings) or ""
+        return DeclinedError(
+            f'The solver {backend.name} declines this statement: {reason}. Try solver="auto".', reason
         )
 
     def reason_to_decline(self, backend: Backend, settings: Settings) -> str | None:
@@ -141,9 +201,10 @@ class ConvexSolver:
                 continue
             left = budget.remaining()
             limited = replace(left, time_limit=max(_PATIENCE * max(cost, time.perf_counter() - started), 1.0))
-            is_limited = has_answer and left.time_limit is None and not self._refusal(route, form, limited)
+            is_sooner = (limited.time_limit or 0.0) < (left.time_limit or np.inf)
+            is_limited = has_answer and is_sooner and not self._refusal(route, form, limited)
             attempt = self._attempt(route, limited if is_limited else left)
-            if is_limited and attempt.answer.status == Status.TIME_LIMIT:  # the caller set none
+            if is_limited and attempt.answer.status == Status.TIME_LIMIT:  # it was not the caller's
                 attempt = replace(attempt, answer=replace(attempt.answer, status=Status.INACCURATE))
             attempts.append(attempt)
             budget.iterations += attempt.answer.iterations
@@ -151,10 +212,7 @@ class ConvexSolver:
             if attempt.shortfall <= settings.tol:
                 break
         if named and not attempts:
-            reason = self.reason_to_decline(named, settings) or ""
-            raise DeclinedError(
-                f'The solver {named.name} declines this statement: {reason}. Try solver="auto".', reason
-            )
+            raise self._declined(named, settings)
         best = min(attempts, key=lambda attempt: attempt.rank)
         del declined[best.backend.name]
         return best, declined

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from kreinopt.errors import InputError, MissingExtraError
-from kreinopt.solvers.backends import ECOS, OSQP, PIQP, SCS, Clarabel, HiGHS
+from kreinopt.solvers.backends import ECOS, OSQP, PIQP, SCS, Clarabel, HiGHS, PlainCvxpy
 from kreinopt.solvers.contract import Backend
 from kreinopt.solvers.native import Native
 
@@ -44,6 +44,8 @@ def find_solver(solver: str | Backend) -> Backend | None:
     known, name = available_solvers(), solver.lower() if isinstance(solver, str) else ""
     if name == "auto" or name in known:
         return known.get(name)
+    if name.partition("-")[0] == "cvxpy":
+        return PlainCvxpy(name.partition("-")[2] or None)
     if (base := name.removesuffix("-plain")) in _OPTIONAL.keys() - known.keys():
         raise MissingExtraError(_OPTIONAL[base], base)
     if base in known and (plain := known[base]._as_it_comes()):

@@ -171,6 +171,26 @@ def test_cvxpys_solvers_get_the_tolerance_and_the_limit(make_problem, name):
         solve(program, CvxpyBackend(name), max_iter=1)
 
 
+@pytest.mark.parametrize("name", ["cvxpy", "cvxpy-clarabel"])
+def test_plain_cvxpy_is_judged_against_a_reference(make_problem, name):
+    program = make_problem(30).state(KreinDual())
+    expected, plain = solve(program, tol=1e-9), solve(program, name, tol=1e-7)
+    assert (plain.solver, plain.status, plain.certificate.scope) == (name, "optimal", "reference")
+    assert plain.multipliers["label_balance"] == pytest.approx(
+        expected.multipliers["label_balance"], abs=1e-3
+    )
+    early = unwarned(program, name, max_iter=3)
+    assert early.status == "iteration_limit"
+    assert early.certificate.gap == pytest.approx(abs(early.objective / expected.objective - 1), abs=1e-5)
+
+
+def test_auto_gives_a_large_semidefinite_cone_to_scs(make_problem):
+    K, Z = make_problem(40).K, cp.Variable((40, 40), PSD=True)
+    solution = solve(Program(objective=cp.sum_squares(Z - K), variables={"Z": Z}))
+    assert solution.solver == "scs"
+    assert solution.objective == pytest.approx(np.sum(np.minimum(np.linalg.eigvalsh(K), 0) ** 2), rel=1e-4)
+
+
 def test_a_tolerance_that_cannot_be_passed_on_is_named(make_problem):
     with pytest.warns(ConvergenceWarning, match="option_names do not name tol"):
         solve(make_problem(30).state(KreinDual()), CvxpyBackend("SCS", option_names={}), tol=1e-12)

@@ -35,6 +35,7 @@ def test_edits_compose():
     base = well(x=2)
     x = base.variables["x"]
     edited = base.subject_to(cap=x <= 1.1, idle=x <= 0).without("idle").plus(-cp.square(x)).plus(x / 2)
+    assert edited.to_latex().count("^{2}") + edited.to_latex().count("^2") == 2
     assert solve(edited).objective == pytest.approx(1.1**4 - 3 * 1.1**2 + 1.1)
 
 

@@ -26,7 +26,11 @@ class Clarabel(Backend):
     _margin = 1e-4
 
     def cost(self, outline: Outline) -> float:
-        return 1e-2 + 1e-6 * outline.entries + 1e-9 * outline.flops
+        # A semidefinite cone is a dense block with a row for each of its entries.
+        blocks = sum(
+            5e-7 * size**2 + 3e-10 * size**3 for size in (k * (k + 1) / 2 for k in outline.cones.psd)
+        )
+        return 1e-2 + 3e-6 * outline.entries + 1e-9 * outline.flops + blocks
 
     def solve(self, problem: ConicProblem, settings: Settings, start: Point | None) -> Answer:
         import clarabel

@@ -77,7 +77,10 @@ class CvxpyBackend(Backend):
             s = cp.Variable(len(b) - m)
             rows, curved = [*rows, A[m:] @ x + s == b[m:]], list(_in_cones(s, cones))
         options = own_options(self._solver, self._option_names, settings)
-        answer = run_cvxpy(cp.Problem(cp.Minimize(objective), rows + curved), self._solver, options)
+        statement = cp.Problem(cp.Minimize(objective), rows + curved)
+        answer = run_cvxpy(
+            statement, statement.get_problem_data(self._solver, solver_opts=deepcopy(options)), options
+        )
         if "tol" not in self._option_names:
             answer = replace(
                 answer, backend_status=f"{answer.backend_status}; its option_names do not name tol"
@@ -87,11 +90,14 @@ class CvxpyBackend(Backend):
         return replace(answer, x=None if x.value is None else np.asarray(x.value), y=y)
 
 
-def run_cvxpy(problem: cp.Problem, solver: str | None, options: Mapping[str, Any]) -> Answer:
-    """Solve from cold. The point is left in the problem's variables."""
+def run_cvxpy(problem: cp.Problem, compiled: tuple[Any, Any, Any], options: Mapping[str, Any]) -> Answer:
+    """Solve from cold what `get_problem_data` has compiled. The point is left in the problem's variables."""
+    (data, chain, inverse), own = compiled, deepcopy(dict(options))
+    verbose = own.pop("verbose", False)
+    raw = interruptibly(lambda stop: chain.solve_via_data(problem, data, False, verbose, own))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
-        interruptibly(lambda stop: problem.solve(solver=solver, warm_start=False, **deepcopy(dict(options))))
+        problem.unpack_results(raw, chain, inverse)
     return Answer(
         status=_STATUSES.get(problem.status, Status.FAILED),
         iterations=problem.solver_stats.num_iters or 0,

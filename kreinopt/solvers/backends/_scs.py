@@ -19,7 +19,8 @@ class SCS(Backend):
     _margin = 0.1
 
     def cost(self, outline: Outline) -> float:
-        return 3e-2 + 5e-6 * outline.entries + 1e-9 * outline.flops
+        projections = sum(2e-6 * order**3 for order in outline.cones.psd)
+        return 3e-2 + 5e-6 * outline.entries + 1e-9 * outline.flops + projections
 
     def solve(self, problem: ConicProblem, settings: Settings, start: Point | None) -> Answer:
         import scs
