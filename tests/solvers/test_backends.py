@@ -140,5 +140,5 @@ def test_cones_match_plain_cvxpy_where_taken_and_are_declined_elsewhere(make_pro
                 solve(program, name)
     assert solve(program, CvxpyBackend("CLARABEL")).objective == pytest.approx(expected, rel=1e-4)
     automatic = solve(program)
-    assert automatic.solver == "clarabel"
-    assert "Not native: it does not take" in automatic.explain()
+    assert automatic.objective == pytest.approx(expected, rel=1e-4)
+    assert ("Not native: it does not take" in automatic.explain()) == (cone in ("power", "psd"))
