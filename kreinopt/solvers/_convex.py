@@ -34,7 +34,7 @@ from kreinopt.solvers.outer import declines, solve_in_sequence
 
 # Estimated seconds that are too long to spend unasked on a second opinion.
 _DEAREST_RETRY = 100.0
-# With an answer in hand, another solver gets so many times its estimate or the time spent, and a second at least.
+# With an answer in hand, another solver gets so many times its estimate, or twice that answer's time, or 2 s.
 _PATIENCE = 5.0
 
 
@@ -190,7 +190,7 @@ class ConvexSolver:
 
     def _best_attempt(self, named: Backend | None, settings: Settings) -> tuple[_Attempt, dict[str, str]]:
         form, declined, attempts = self._prepare(None).form, dict[str, str](), list[_Attempt]()
-        budget, started = Budget(settings), time.perf_counter()
+        budget, answer_seconds = Budget(settings), 0.0
         for cost, route in self._ranked(named, form, settings, declined):
             has_answer = any(attempt.judged for attempt in attempts)
             if (attempts and budget.exhausted()) or (has_answer and cost > _DEAREST_RETRY):
@@ -199,14 +199,15 @@ class ConvexSolver:
             if prepared.form is not form and (reason := self._refusal(route, prepared.form, settings)):
                 declined.setdefault(route.name, reason)
                 continue
-            left = budget.remaining()
-            limited = replace(left, time_limit=max(_PATIENCE * max(cost, time.perf_counter() - started), 1.0))
+            left, started = budget.remaining(), time.perf_counter()
+            limited = replace(left, time_limit=max(_PATIENCE * cost, 2 * answer_seconds, 2.0))
             is_sooner = (limited.time_limit or 0.0) < (left.time_limit or np.inf)
             is_limited = has_answer and is_sooner and not self._refusal(route, form, limited)
             attempt = self._attempt(route, limited if is_limited else left)
             if is_limited and attempt.answer.status == Status.TIME_LIMIT:  # it was not the caller's
                 attempt = replace(attempt, answer=replace(attempt.answer, status=Status.INACCURATE))
             attempts.append(attempt)
+            answer_seconds = answer_seconds if has_answer else time.perf_counter() - started
             budget.iterations += attempt.answer.iterations
             declined[route.name] = f"its answer was not certified ({attempt.answer.backend_status})"
             if attempt.shortfall <= settings.tol:
