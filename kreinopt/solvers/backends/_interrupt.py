@@ -10,7 +10,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.05
-_GRACE_SECONDS = 0.5
+_GRACE_SECONDS = 0.2
 
 _HANDLER = ctypes.CFUNCTYPE(None, ctypes.c_int)
 _get_handler = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int)(("PyOS_getsig", ctypes.pythonapi))
