@@ -22,13 +22,13 @@ if TYPE_CHECKING:
     from kreinopt.estimators._machine import KernelMachine
     from kreinopt.estimators._mkl import AverageMKL, EasyMKL, SimpleMKL
     from kreinopt.estimators._nearest import NearestNeighbour
-    from kreinopt.estimators._plain import to_cvxpy
     from kreinopt.estimators._novelty import (
         Inliers,
         KernelNoveltyDetector,
         KreinOneClassSVM,
         StatementDetector,
     )
+    from kreinopt.estimators._plain import to_cvxpy
     from kreinopt.estimators._regressors import KernelRegressor, KernelRegressorCV, KreinSVR
     from kreinopt.estimators._ridge import KreinRidge, KreinRidgeCV
     from kreinopt.estimators._similarity import (

@@ -17,8 +17,8 @@ from kreinopt.persistence._archive import DAMAGE, read_archive, write_archive
 from kreinopt.persistence._codec import Arrays, decode, encode
 from kreinopt.persistence._registry import kind_of
 from kreinopt.persistence._stored import StoredModel, stored
-from kreinopt.persistence._wrappers import WRAPPED, around, inside
 from kreinopt.persistence._version1 import upgraded
+from kreinopt.persistence._wrappers import WRAPPED, around, inside
 from kreinopt.validation import require_count
 
 

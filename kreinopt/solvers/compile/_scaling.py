@@ -120,6 +120,16 @@ def _units(form: Form, slopes: np.ndarray, curvatures: np.ndarray, reach: np.nda
             (reach[form.row_groups == group].max(axis=0), np.abs(form.b[form.row_groups == group]).max())
             for group in groups[np.argsort(-counts, kind="stable")]
         ]
+        # A loss's linear part, such as a sample's own score, is cancelled by its rows. So they tell the size.
+        is_scored = _is_free(form) & (form.largest_by_variable(form.shares_of_q[0]) > 0)
+        is_scored &= np.isin(
+            np.arange(len(units)),
+            [form.column_groups[column] for b in form.A.blocks for column in b.right.indices[:1]],
+        )
+        for gains, right_side in summaries:
+            if right_side:
+                units = np.where(is_scored, np.minimum(units, right_side / gains), units)
+                is_scored &= gains == 0
         for _ in range(3):
             for gains, right_side in summaries:
                 known = np.isfinite(units)

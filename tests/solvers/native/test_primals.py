@@ -117,6 +117,13 @@ def test_the_hinge_at_any_scale_is_libsvms(algorithm, scale, C):
     np.testing.assert_allclose(model.decision_function(scale * d.K), expected, atol=0.02)
 
 
+def test_a_samples_own_score_in_the_objective_does_not_upset_the_units():
+    d, statement = problem(40), MAXIMA["Crammer and Singer"]
+    d.K *= 1e4
+    first, second = (ours(statement, d, only(a), columns=3)[0] for a in ("BlockDescent", "InteriorPoint"))
+    assert first.objective == pytest.approx(second.objective, rel=1e-4)
+
+
 class Logistic(KreinPrimal):
     def loss(self, margins):
         return cp.logistic(-margins)

@@ -48,7 +48,8 @@ class Exponential:
             axis = np.cross(z, z_partner)
             weight = mu * np.sqrt(np.einsum("nij,nij->n", rest, rest))[:, None]
             secant = _outer(s, 3 * mu) + _outer(s_miss, misses) + _outer(axis, _dot(axis, axis) / weight)
-        self._H = np.where(is_apart[:, :, None], secant, mu[:, :, None] * hessian)
+        is_sound = is_apart[:, 0] & np.isfinite(secant).all(axis=(1, 2))
+        self._H = np.where(is_sound[:, None, None], secant, mu[:, :, None] * hessian)
         return -self._H.ravel()
 
     def times(self, dz: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ from kreinopt.solvers.native.structure import (
 _MOST_NEIGHBOURS = 32
 _LARGEST_GROUP = 128
 # On the diagonal of variables and equalities, so that every pivot exists. Refinement takes it out again.
-_REGULARISATION = 1e-9
+_ON_VARIABLES, _ON_EQUALITIES = 1e-14, -1e-9
 _ACCURATE = 1e-8
 _MOST_REFINEMENTS = 8
 
@@ -95,9 +95,9 @@ class System:
         self._dense_variables = partition.order[n_local : n_local + partition.n_dense]
         self._Q = _summed(problem.quadratics, self._dense_variables)
         self._groups = _Groups(partition)
-        signs = np.zeros(len(partition.order))
-        signs[: len(problem.q)], signs[len(problem.q) :][: problem.cones.zero] = 1.0, -1.0
-        self._shift = _REGULARISATION * signs
+        self._shift = np.zeros(len(partition.order))
+        self._shift[: len(problem.q)] = _ON_VARIABLES
+        self._shift[len(problem.q) :][: problem.cones.zero] = _ON_EQUALITIES
         self._border = np.zeros((partition.n_border,) * 2, order="F")
 
     def curvature(self, x: np.ndarray) -> np.ndarray:
