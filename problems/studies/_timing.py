@@ -30,7 +30,7 @@ def report(parts: dict[str, Callable[[], dict[str, float]]]) -> dict[str, dict[s
         figures[title] = measure()
         print(
             title,
-            *(f"  {name:32}{value:.4g}" for name, value in figures[title].items()),
+            *(f"  {name:40} {value:.4g}" for name, value in figures[title].items()),
             sep="\n",
             flush=True,
         )

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from problems.studies import _timing, fusion_speed, krein_speed, random_edits, scale_speed
+from problems.studies import _timing, fusion_speed, krein_speed, primal_speed, random_edits, scale_speed
 
 
 def test_a_race_takes_turns_and_keeps_each_contenders_best_time(monkeypatch):
@@ -26,6 +26,15 @@ def test_krein_speed():
     assert len(differences) == 3
     assert max(differences) < 1e-4
     assert figures["search over 8 values of C"]["same choice"]
+
+
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+def test_primal_speed():
+    figures = primal_speed.main(quick=True)
+    assert max(figures[title]["objectives differ by"] for title in figures if "plain cvxpy" in title) < 1e-3
+    assert abs(figures["linear models"]["LogisticRegression: objective above ours"]) < 1e-4
+    assert 0 <= figures["linear models"]["LinearSVC: objective above ours"] + 1e-4 < 0.05
+    assert figures["landmarks"]["logistic: accuracy"] > figures["landmarks"]["majority"] + 0.3
 
 
 def test_scale_speed():
