@@ -69,6 +69,7 @@ nav:
   - Results:
       - results/README.md
       - results/evaluate.md
+      - results/distances.md
       - results/speed.md
       - results/solvers.md
       - results/fusion.md

@@ -14,10 +14,11 @@ _LOPSIDED = 0.8
 
 def advice(report: dict[str, Any], settings: DataOptions) -> list[str]:
     counts = Counter({row["label"]: row["count"] for row in report["classes"]})
-    return [*_on_matrices(report["matrices"], settings), *_on_classes(counts, model_selection.DEFAULT_FOLDS)]
+    on_classes = () if "target" in report else _on_classes(counts, model_selection.DEFAULT_FOLDS)
+    return [*_on_matrices(report["matrices"], settings, report.get("dissimilarity", False)), *on_classes]
 
 
-def _on_matrices(found: list[dict[str, Any]], settings: DataOptions) -> Iterator[str]:
+def _on_matrices(found: list[dict[str, Any]], settings: DataOptions, is_distance: bool) -> Iterator[str]:
     faults = {
         "not symmetric. Add --symmetrize, or use --method lp, which takes similarities as they are.": [
             matrix["name"] for matrix in found if not (matrix["symmetric"] or settings.symmetrize)
@@ -26,14 +27,14 @@ def _on_matrices(found: list[dict[str, Any]], settings: DataOptions) -> Iterator
             matrix["name"] for matrix in found if matrix["range"][0] == matrix["range"][1]
         ],
         f"most likely distances, with a zero diagonal and the rest positive. Add --dissimilarity. {NO_DIAGONAL}": [
-            matrix["name"]
-            for matrix in found
-            if matrix["looks_like_distances"] and not (settings.dissimilarity or settings.squared)
+            matrix["name"] for matrix in found if matrix["looks_like_distances"] and not is_distance
         ],
     }
     yield from (f"{io.listing(names)}: {fault}" for fault, names in faults.items() if names)
     if any(faults.values()):
         return
+    if len(found) == 1 and found[0]["looks_like_raw_scores"]:
+        yield "The self-scores differ widely, as raw alignment scores do, so evaluate and fit will tune --transform."
     if len(found) > 1:
         yield "To see whether fusing helps, evaluate --method askf,askf-static,averagemkl, and each matrix alone."
     elif not found[0]["signature"][1]:
@@ -52,6 +53,8 @@ def _on_classes(counts: Counter[Any], folds: int) -> Iterator[str]:
         yield "evaluate and fit need labels: add --labels FILE."
     elif len(counts) == 1:
         yield "There is one class only, and a classifier needs two."
+    elif len(counts) > counts.total() / 2:
+        yield "Most labels differ. If they are values to predict, add --regress."
     else:
         if rare := [label for label, count in counts.items() if count < folds]:
             yield f"Too few samples for {folds} folds in {io.listing(rare)}. Lower --folds, or leave them out."

@@ -44,7 +44,7 @@ def _kreinopt(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Classify from similarities that need not be positive semi-definite: matrices, graphs and meshes.
+    """Learn from similarities that need not be positive semi-definite: matrices, or objects to compare.
 
     \b
     Examples:

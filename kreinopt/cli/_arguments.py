@@ -1,7 +1,8 @@
 """From the text of options to the arguments of the library's functions."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,16 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from kreinopt import formulations, io, model_selection, support, validation
-from kreinopt.cli._options import CacheOptions, DataOptions, FileOptions, KernelOptions, MethodOptions
+from kreinopt.cli._options import (
+    DataOptions,
+    FileOptions,
+    KernelOptions,
+    MethodOptions,
+    SplitOptions,
+    WorkOptions,
+)
 from kreinopt.errors import InputError, about
+from kreinopt.studies import runner
 
 Arguments = dict[str, Any]
 
@@ -53,23 +62,41 @@ def reading(files: FileOptions, inputs: Sequence[Path], labels: Path | None) -> 
 
 def dataset(source: DataOptions) -> Any:
     layout, distances = reading(source, source.inputs, source.labels), source.dissimilarity or source.squared
-    return io.read_dataset(source.inputs, labels=source.labels, dissimilarity=distances, **layout)
+    parts = {
+        name: getattr(source, name, None) for name in ("labels", "test", "test_labels", "groups", "regress")
+    }
+    return io.read_dataset(source.inputs, dissimilarity=distances, **parts, **layout)
 
 
-def cache(caching: CacheOptions) -> Path | None:
-    return None if caching.no_cache else caching.cache or user_cache_path("kreinopt") / "reeb-graphs"
+def cache(work: WorkOptions) -> Path | None:
+    return None if work.no_cache else work.cache or user_cache_path("kreinopt") / "reeb-graphs"
 
 
-def kernel(kernels: KernelOptions, source: DataOptions | None = None) -> Arguments:
-    given: Arguments = _given(kernels, KernelOptions) | {"cache": cache(kernels)}
+@contextmanager
+def workers(work: WorkOptions) -> Iterator[int | None]:
+    """The number of jobs, while joblib sends them where the user wants."""
+    if work.scheduler is None:
+        yield work.jobs
+    else:
+        with runner.joblib_on_dask(work.scheduler):
+            yield -1 if work.jobs is None else work.jobs
+
+
+def kernel(kernels: KernelOptions, source: DataOptions | None = None, *, tuned: bool = False) -> Arguments:
+    given: Arguments = _given(kernels, KernelOptions)
+    given = {name: given[name] for name in given.keys() - {"values", *(f.name for f in fields(WorkOptions))}}
     given |= {
         name: True for name in ("dissimilarity", "squared", "symmetrize") if getattr(source, name, False)
     }
-    given.pop("no_cache", None)
+    given |= {name: _words(given[name]) for name in given.keys() & {"functions", "transform"}}
     for name, kind in {"max_length": int, "node_sigma": float, "edge_sigma": float}.items():
         if name in given:
             given[name] = _numbers("--" + name.replace("_", "-"), given[name], kind)
-    return given | ({"functions": _words(kernels.functions)} if kernels.functions else {})
+    values = {name: _values(text) for name, text in _pairs("--set", "NAME=VALUES", kernels.values).items()}
+    given |= (
+        {"params": values} if tuned else {name: model_selection.one_or_many(v) for name, v in values.items()}
+    )
+    return given | {"cache": cache(kernels)}
 
 
 def _numbers(flag: str, text: str, kind: Callable[[str], Any]) -> list[Any]:
@@ -84,13 +111,15 @@ def _numbers(flag: str, text: str, kind: Callable[[str], Any]) -> list[Any]:
 
 def training(source: DataOptions, options: MethodOptions, kernels: KernelOptions) -> tuple[Any, Arguments]:
     """The dataset, and the arguments about methods and kernels."""
-    given = _given(options, MethodOptions) | kernel(kernels, source)
+    given = _given(options, MethodOptions) | kernel(kernels, source, tuned=True)
     given["method"] = [
-        model_selection.method_of(name) for text in options.method or () for name in _words(text)
+        model_selection.method_of(name, source.regress)
+        for text in options.method or ()
+        for name in _words(text)
     ]
     given["method"] += map(_formulation, given.pop("formulation", ()))
-    pairs = _pairs("--set", "NAME=VALUES", given.pop("values", ()))
-    given["params"] = {name: _values(text) for name, text in pairs.items()}
+    if ":" in (options.scoring or ""):
+        given["scoring"] = support.load_named(given["scoring"])
     samples, given["data"] = dataset(source), {}
     for name, path in _pairs("--data", "NAME=FILE", options.data).items():
         with about(f"--data {name}"):
@@ -99,10 +128,22 @@ def training(source: DataOptions, options: MethodOptions, kernels: KernelOptions
     return samples, given
 
 
-def method_files(options: MethodOptions) -> list[Path]:
-    """The files that --formulation and --data name."""
-    code = [support.split_reference(text)[0] for text in options.formulation or ()]
-    return list(map(Path, [*code, *_pairs("--data", "NAME=FILE", options.data).values()]))
+def input_files(source: SplitOptions, options: MethodOptions) -> list[Path]:
+    """All that may be read, and so must not be written over."""
+    code = [
+        support.split_reference(text)[0] for text in (*(options.formulation or ()), options.scoring or "")
+    ]
+    data = _pairs("--data", "NAME=FILE", options.data).values()
+    named = [
+        *source.inputs,
+        *(source.test or ()),
+        source.labels,
+        source.test_labels,
+        source.groups,
+        *code,
+        *data,
+    ]
+    return [Path(name) for name in named if name]
 
 
 def _formulation(text: str) -> Any:

@@ -7,30 +7,37 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from kreinopt import model_selection, studies
+from kreinopt import model_selection
 from kreinopt.cli import _arguments as arguments
 from kreinopt.cli import _options as options
 from kreinopt.cli._output import number, print_json, print_table, settings_text, summary, working
 from kreinopt.cli._targets import PICTURES, require_target, write_plot
+from kreinopt.studies import plots
 
-_SCORES = {"accuracy": "accuracy", "balanced_accuracy": "balanced", "auc": "AUC", "graded_score": "graded"}
+_SCORES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced",
+    "auc": "AUC",
+    "graded_score": "graded",
+} | {"rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 
 
 def evaluate(
-    source: options.DataOptions,
+    source: options.SplitOptions,
     *,
     folds: Annotated[
         int | None, Option(metavar="N", min=2, help="By default 5, or the data's own train and test parts.")
     ] = None,
     plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw the confusion matrices, to a .png, .pdf or .svg file.")
+        Path | None,
+        Option(metavar="FILE", help="Draw confusions, or predicted against observed: .png, .pdf or .svg."),
     ] = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
     methods: options.MethodOptions,
     kernels: options.KernelOptions,
 ) -> None:
-    """Score methods by stratified cross-validation.
+    """Score methods by cross-validation.
 
     C, and a kernel's widths and length, are tuned inside each training fold. --method and the kernel's
     options take several values, with commas between them.
@@ -40,28 +47,42 @@ def evaluate(
       kreinopt evaluate similarities.csv --labels classes.csv --method krein,sparse,lp
       kreinopt evaluate view1.npy view2.npy --labels y.npy --dissimilarity --method askf,averagemkl
       kreinopt evaluate MUTAG/ --solver native --json
+      kreinopt evaluate D.csv --dissimilarity --labels meta.csv --labels-key age --regress --groups subject
+      kreinopt evaluate Beef_TRAIN.tsv --test Beef_TEST.tsv --kind series
       kreinopt evaluate K.mat --formulation budgeted.py:Budgeted --set budget=20,80
     """
-    require_target(plot, PICTURES, [*source.inputs, source.labels])
-    with working(quiet) as progress:
+    require_target(plot, PICTURES, arguments.input_files(source, methods))
+    with working(quiet) as progress, arguments.workers(kernels) as n_jobs:
         dataset, given = arguments.training(source, methods, kernels)
-        evaluation = model_selection.evaluate(dataset, folds=folds, progress=progress, **given)
+        evaluation = model_selection.evaluate(dataset, folds=folds, n_jobs=n_jobs, progress=progress, **given)
     if as_json:
         print_json(evaluation.report)
     else:
         _print_report(summary(dataset), evaluation.report)
     if plot:
-        panels = {
-            name: partial(studies.plot_confusion, evaluation.true, y)
-            for name, y in evaluation.predicted.items()
-        }
-        write_plot(plot, panels, side=4 + 0.2 * min(evaluation.report["n_classes"], 60))
+        _draw(plot, evaluation)
+
+
+def _draw(path: Path, evaluation: Any) -> None:
+    report, panels = evaluation.report, {}
+    for result, (name, predicted) in zip(report["results"], evaluation.predicted.items(), strict=True):
+        true = evaluation.true
+        if result.get("detects"):
+            true, predicted = (
+                ["ordinary" if is_it else "novel" for is_it in y]
+                for y in (true == report["normal"], predicted > 0)
+            )
+        panels[name] = partial(
+            plots.plot_predicted if "mean" in report else plots.plot_confusion, true, predicted
+        )
+    write_plot(path, panels, side=4 + 0.2 * min(report.get("n_classes", 0), 60))
 
 
 def _print_report(title: str, report: dict[str, Any]) -> None:
     results, n_folds, n_train = report["results"], report["n_folds"], report["n_train"][0]
     own_split = f"its own split, {n_train:,} for training and {report['n_samples'] - n_train:,} for testing"
-    print(f"{title}; {f'{n_folds}-fold cross-validation' if n_folds > 1 else own_split}")
+    groups = f" of {report['n_groups']:,} groups" if "n_groups" in report else ""
+    print(f"{title}; {f'{n_folds}-fold cross-validation{groups}' if n_folds > 1 else own_split}")
     if "compared_by" in report:
         print(f"Compared by: {report['compared_by']}")
     print("Indefiniteness ι:", ", ".join(map(number, report["indefiniteness"])))
@@ -71,13 +92,14 @@ def _print_report(title: str, report: dict[str, Any]) -> None:
         print(f"Kernel: {chosen}{share}; {report['kernel_seconds']:.1f} s to choose and compute")
     print()
 
-    keys = [key for key in _SCORES if key in results[0]]
+    known = {**_SCORES, "score": report["scoring"]}
+    keys, regress = [key for key in known if any(key in row for row in results)], "mean" in report
 
     def scores(row: dict[str, Any]) -> list[str]:
-        cells = [number(row.get(key)) for key in keys]
-        return [cells[0], number(row.get("accuracy_std")), *cells[1:]] if n_folds > 1 else cells
+        shown = [keys[0], f"{keys[0]}_std", *keys[1:]] if n_folds > 1 else keys
+        return [number(row.get(key), "#.4g" if key.startswith(("rmse", "mae")) else ".3f") for key in shown]
 
-    titles = [_SCORES[key] for key in keys]
+    titles = [known[key] for key in keys]
     titles[1:1] = ["±"] if n_folds > 1 else []
     rows = [
         [
@@ -89,5 +111,13 @@ def _print_report(title: str, report: dict[str, Any]) -> None:
         ]
         for row in results
     ]
-    rows.append(["majority baseline", *scores(report["majority"]), "-", "-", "-"])
+    baseline = "mean" if regress else "majority"
+    rows.append([f"{baseline} baseline", *scores(report[baseline]), "-", "-", "-"])
     print_table(["method", *titles, "support", "solver", "seconds"], rows)
+    for row in results:
+        if row.get("detects"):
+            print(
+                f"\n{row['method']} learns from the class {report['normal']!r} alone, and is scored on "
+                "telling it from all "
+                f"others, where the majority baseline is {row['majority_baseline']:.3f}."
+            )

@@ -14,11 +14,14 @@ from kreinopt.cli._targets import require_target
 
 
 def fit(
-    source: options.DataOptions,
+    source: options.SplitOptions,
     *,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     use_all: Annotated[
         bool, Option("--all", help="Train on the data's own test part too, which is otherwise left out.")
+    ] = False,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Calibrate, so that predict gives a probability for each class.")
     ] = False,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
@@ -35,10 +38,12 @@ def fit(
       kreinopt fit distances.mat --dissimilarity --method sparse -o my.model
       kreinopt fit meshes/ -o shapes.model
     """
-    require_target(output, (), [*source.inputs, source.labels, *arguments.method_files(methods)])
-    with working(quiet) as progress:
+    require_target(output, (), arguments.input_files(source, methods))
+    with working(quiet) as progress, arguments.workers(kernels) as n_jobs:
         dataset, given = arguments.training(source, methods, kernels)
-        tuned = model_selection.tune(dataset, use_all=use_all, progress=progress, **given)
+        tuned = model_selection.tune(
+            dataset, probabilities=probabilities, use_all=use_all, n_jobs=n_jobs, progress=progress, **given
+        )
     io.save(tuned.model, output)
     report = {"model": str(output), **tuned.report}
     if as_json:
@@ -49,14 +54,21 @@ def fit(
 
 
 def _print_report(title: str, report: dict[str, Any], entries: str) -> None:
-    print(f"Fitted {report['method']} to {title}: {io.listing(report['classes'])}.")
+    if "normal" in report:
+        print(
+            f"Fitted {report['method']} to {report['n_normal']:,} ordinary samples. "
+            "It predicts 1 for such, and -1 for novel ones."
+        )
+    else:
+        classes = f": {io.listing(report['classes'])}" if "classes" in report else ""
+        print(f"Fitted {report['method']} to {title}{classes}.")
     if report["n_left_out"]:
         print(f"Left out the {report['n_left_out']:,} of the test part; --all trains on them too.")
     if chosen := report["kernel_params"] | report["params"]:
         print(f"Settings: {settings_text(chosen)}")
     if report["tuning_score"] is not None:
         print(
-            f"Tuning reached {report['tuning_score']:.3f} ({report['scoring']}). That flatters the model: "
+            f"Tuning reached {report['tuning_score']:#.3g} ({report['scoring']}). That flatters the model: "
             "`kreinopt evaluate` gives a fair estimate."
         )
     if report["solvers"]:
@@ -67,4 +79,6 @@ def _print_report(title: str, report: dict[str, Any], entries: str) -> None:
         "stack": f"as many matrices of {entries}, in the same order, with a row for each new sample",
     }
     print(f"Saved. Next: kreinopt predict {shlex.quote(report['model'])} NEW")
+    if report["kernel_params"].get("transform") == "normalized":
+        print("  with --self-scores FILE, which holds each new sample's score against itself,")
     print(f"where NEW is {wanted.get(report['kind'], 'a folder or files of ' + report['kind'])}.")

@@ -1,27 +1,33 @@
 """kreinopt inspect"""
 
 import textwrap
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
+from kreinopt import kernels as transforms
 from kreinopt import model_selection, studies
 from kreinopt.cli import _arguments as arguments
 from kreinopt.cli import _options as options
 from kreinopt.cli._advice import advice
 from kreinopt.cli._output import print_json, working
 from kreinopt.cli._targets import PICTURES, require_target, write_plot
+from kreinopt.errors import DataWarning, Text
+from kreinopt.studies import plots
 
 _CLASSES_SHOWN = 12
+_SAMPLES_DRAWN = 2000
 
 
 def inspect(
     source: options.DataOptions,
     *,
     plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw the spectrum, to a .png, .pdf or .svg file.")
+        Path | None,
+        Option(metavar="FILE", help="Draw the spectrum and the samples, to a .png, .pdf or .svg file."),
     ] = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
@@ -29,7 +35,7 @@ def inspect(
 ) -> None:
     """Show shape, symmetry, spectrum and classes, with advice.
 
-    For graphs and meshes, the matrix is the one that `kreinopt kernel` would write.
+    For objects, the matrix is the one that `kreinopt kernel` would write.
 
     \b
     Examples:
@@ -37,19 +43,33 @@ def inspect(
       kreinopt inspect distances.npy --dissimilarity --json
     """
     require_target(plot, PICTURES, [*source.inputs, source.labels])
-    with working(quiet) as progress:
+    with working(quiet) as progress, arguments.workers(kernels) as n_jobs:
         settings = arguments.kernel(kernels, source)
         dataset = arguments.dataset(source)
-        report, spectra = model_selection.inspect(dataset, progress=progress, **settings)
-    report["advice"] = advice(report, source)
+        found = model_selection.inspect(dataset, n_jobs=n_jobs, progress=progress, **settings)
+    report = found.report
+    report["advice"] = advice(report, source) + [Text(found.warning).for_command_line()] * bool(found.warning)
     if as_json:
         print_json(report)
     else:
         _print_report(report)
     if plot:
-        write_plot(
-            plot, {name: partial(studies.plot_spectrum, values) for name, values in spectra.items()}, side=4.5
+        _draw(plot, found, dataset.labels)
+
+
+def _draw(path: Path, found: Any, labels: Any) -> None:
+    panels: dict[str, Any] = {}
+    for name, matrix in found.matrices.items():
+        step = -(-len(matrix) // _SAMPLES_DRAWN)
+        embedding = transforms.PseudoEuclideanEmbedding(center=True)
+        with warnings.catch_warnings(action="ignore", category=DataWarning):  # distances get advice instead
+            points = embedding.fit_transform(matrix[::step, ::step])
+        samples = partial(
+            plots.plot_axes, points, embedding.eigenvalues_, None if labels is None else labels[::step]
         )
+        panels[name] = partial(studies.plot_spectrum, found.eigenvalues[name])
+        panels |= {f"{name} (+)": partial(samples, 1), f"{name} (−)": partial(samples, -1)}
+    write_plot(path, panels, side=4.5, columns=3)
 
 
 def _print_report(report: dict[str, Any]) -> None:
@@ -63,9 +83,18 @@ def _print_report(report: dict[str, Any]) -> None:
     )
     classes = [f"{row['label']} ({row['count']:,})" for row in report["classes"]]
     more = ", ..." if len(classes) > _CLASSES_SHOWN else ""
-    line(
-        "classes", f"{len(classes)}: {', '.join(classes[:_CLASSES_SHOWN])}{more}" if classes else "no labels"
-    )
+    if target := report.get("target"):
+        line(
+            "target",
+            "from {:.4g} to {:.4g}; mean {mean:.4g}, deviation {std:.4g}".format(*target["range"], **target),
+        )
+    else:
+        line(
+            "classes",
+            f"{len(classes)}: {', '.join(classes[:_CLASSES_SHOWN])}{more}" if classes else "no labels",
+        )
+    if "n_groups" in report:
+        line("groups", f"{report['n_groups']:,}")
     if classes:
         line("majority", f"{report['majority_baseline']:.3f}")
     if report["split"]:

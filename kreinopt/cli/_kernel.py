@@ -14,7 +14,7 @@ from kreinopt.cli._targets import require_target
 
 def kernel(
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="A folder, or files, of graphs or meshes.")
+        list[Path], Argument(metavar="INPUT...", help="Graphs, meshes, series, sequences or molecules.")
     ],
     *,
     output: Annotated[
@@ -26,13 +26,13 @@ def kernel(
     key: options.Key = None,
     against: Annotated[
         Path | None,
-        Option(metavar="FOLDER", help="Training samples, as the columns: gives a test matrix for `predict`."),
+        Option(metavar="INPUT", help="Training samples, as the columns: gives a test matrix for `predict`."),
     ] = None,
     quiet: options.Quiet = False,
     kernels: options.KernelOptions,
     max_bytes: Annotated[int | None, Option(metavar="N", min=1, help="The limit on a file's size.")] = None,
 ) -> None:
-    """Write the similarity matrix of graphs or meshes to a file.
+    """Write the similarity matrix of objects to a file.
 
     Nothing is tuned. The samples' names and labels are written with it, except to a .npy file.
 
@@ -46,13 +46,15 @@ def kernel(
     reading = arguments.reading(
         options.FileOptions(kind=kind, key=key, labels_key=labels_key, max_bytes=max_bytes), inputs, labels
     )
-    with working(quiet) as progress:
+    with working(quiet) as progress, arguments.workers(kernels) as n_jobs:
         rows = columns = io.read_dataset(against or inputs, labels=labels, **reading)
         if against and not columns.is_pairwise:
             rows = io.load_prediction(
                 inputs, kind=columns.kind, options=io.ReadOptions(**reading), rules=columns.rules
             )
-        made = model_selection.similarities(rows, columns if against else None, progress=progress, **settings)
+        made = model_selection.similarities(
+            rows, columns if against else None, n_jobs=n_jobs, progress=progress, **settings
+        )
     io.write_matrix(output, made.values, names=rows.names, column_names=columns.names, labels=rows.labels)
     print(f"Wrote a {len(rows):,} x {len(columns):,} matrix to {output}, of {summary(rows)}.")
     if columns.kind == "graphs":

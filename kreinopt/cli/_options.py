@@ -4,7 +4,6 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,18 +26,6 @@ Key = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on stdout.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
-
-
-class Scoring(StrEnum):
-    accuracy = "accuracy"
-    balanced_accuracy = "balanced_accuracy"
-    auc = "auc"
-    graded = "graded"
-
-
-class PathKernel(StrEnum):
-    max = "max"
-    matching = "matching"
 
 
 @dataclass(kw_only=True)
@@ -92,19 +79,44 @@ class DataOptions(FileOptions):
         ),
     ]
     labels: Labels = None
+    regress: Annotated[
+        bool, Option("--regress", help="The labels are real values to predict, not classes.")
+    ] = False
+    groups: Annotated[
+        str | None,
+        Option(metavar="COLUMN_OR_FILE", help="Samples of one group, such as a subject, stay in one fold."),
+    ] = None
     dissimilarity: Annotated[
-        bool, Option("--dissimilarity", help="The matrices hold distances: square and double-centre them.")
+        bool, Option("--dissimilarity", help="The matrices hold distances, to be turned into similarities.")
     ] = False
-    squared: Annotated[
-        bool, Option("--squared", help="The same for distances that are squared already: only centre them.")
-    ] = False
+    squared: Annotated[bool, Option("--squared", help="The same for distances that are squared already.")] = (
+        False
+    )
     symmetrize: Annotated[
         bool, Option("--symmetrize", help="Average the training matrix with its transpose.")
     ] = False
 
 
 @dataclass(kw_only=True)
-class CacheOptions:
+class SplitOptions(DataOptions):
+    test: Annotated[
+        list[Path] | None,
+        Option(metavar="INPUT", help="The set's own test part: more objects, or a test matrix."),
+    ] = None
+    test_labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Its labels, if no other file holds them.")
+    ] = None
+
+
+@dataclass(kw_only=True)
+class WorkOptions:
+    jobs: Annotated[
+        int | None,
+        Option(metavar="N", help="Workers for the folds and for blocks of a kernel; -1 for all cores."),
+    ] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Use the workers of this Dask scheduler for them.")
+    ] = None
     cache: Annotated[
         Path | None,
         Option(
@@ -115,10 +127,27 @@ class CacheOptions:
 
 
 @dataclass(kw_only=True)
-class KernelOptions(CacheOptions):
-    kernel: Annotated[PathKernel, Option(case_sensitive=False, help="For graphs: K_max or K_matching.")] = (
-        PathKernel.max
-    )
+class KernelOptions(WorkOptions):
+    kernel: Annotated[
+        str | None,
+        Option(metavar="NAME", help="For objects: which kernel, such as max or matching for graphs."),
+    ] = None
+    transform: Annotated[
+        str,
+        Option(
+            metavar="NAMES",
+            help="For distances: exponential, unsquared or squared. For raw scores: none, ranks, "
+            "normalized or profiles. By default, tuning chooses.",
+        ),
+    ] = ""
+    values: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="NAME=VALUES",
+            help="Fix a method's or kernel's parameter (C=10), or list values to search (C=1,10).",
+        ),
+    ] = None
     max_length: Annotated[str, Option(metavar="N", help="The most edges in a path.")] = ""
     node_sigma: Annotated[
         str, Option(metavar="WIDTH", help="The node kernel's width, in multiples of the attributes' spread.")
@@ -141,25 +170,30 @@ class MethodOptions:
         list[str] | None,
         Option(
             metavar="NAME",
-            help="krein (the default), sparse, clip, shift, square, lp, askf (the default for several "
-            "matrices), askf-static, askf-minmax, nn, averagemkl, easymkl or simplemkl.",
+            help="krein (the default), sparse, clip, shift, square, raw, lp, logistic, oneclass, askf (the default for "
+            "several matrices), askf-static, askf-minmax, nn, averagemkl, easymkl or simplemkl. With --regress: "
+            "ridge (the default), svr, raw or one of the three askf.",
         ),
     ] = None
     formulation: Annotated[
         list[str] | None, Option(metavar="FILE:CLASS", help="A Formulation of your own, from a Python file.")
     ] = None
-    values: Annotated[
-        list[str] | None,
-        Option(
-            "--set", metavar="NAME=VALUES", help="Fix a parameter (C=10) or list values to search (C=1,10)."
-        ),
-    ] = None
     data: Annotated[
-        list[str] | None, Option(metavar="NAME=FILE", help="Per-sample data that a formulation asks for.")
+        list[str] | None,
+        Option(metavar="NAME=FILE", help="Per-sample data that a formulation or metric names."),
     ] = None
     scoring: Annotated[
-        Scoring, Option(metavar="SCORE", help="What tuning maximises: " + ", ".join(Scoring) + ".")
-    ] = Scoring.accuracy
+        str | None,
+        Option(
+            metavar="SCORE",
+            help="What tuning goes by: accuracy (the default), balanced_accuracy, auc or graded; with --regress, rmse "
+            "(the default), mae or r2; or a metric of your own, as FILE.py:NAME.",
+        ),
+    ] = None
+    normal: Annotated[
+        str | None,
+        Option(metavar="LABEL", help="For oneclass: the class that it learns from; by default the largest."),
+    ] = None
     balanced: Annotated[bool, Option("--balanced", help="Weight the classes inversely to their sizes.")] = (
         False
     )

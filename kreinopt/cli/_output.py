@@ -50,9 +50,11 @@ def settings_text(params: Mapping[str, Any]) -> str:
 
 
 def summary(dataset: Any, n_samples: int | None = None) -> str:
-    what = f"{n_samples or len(dataset):,} {'samples' if dataset.is_pairwise else dataset.kind}"
+    noun = "samples" if dataset.is_pairwise else dataset.kind.replace("smiles", "molecules")
+    what = f"{n_samples or len(dataset):,} {noun}"
     views = f" in {len(dataset.views)} matrices" if dataset.kind == "stack" else ""
-    return what + views + ("" if dataset.labels is None else f", {dataset.summary()['n_classes']} classes")
+    n_classes = dataset.summary().get("n_classes")
+    return what + views + (f", {n_classes} classes" if n_classes else "")
 
 
 def note(text: str) -> None:

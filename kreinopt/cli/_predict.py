@@ -1,8 +1,9 @@
 """kreinopt predict"""
 
 import sys
+from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,6 +12,16 @@ from kreinopt.cli import _arguments as arguments
 from kreinopt.cli import _options as options
 from kreinopt.cli._output import note, print_json, working
 from kreinopt.cli._targets import require_target
+from kreinopt.errors import InputError
+
+_SCORES = {
+    "accuracy": ("Accuracy", ".3f"),
+    "balanced_accuracy": ("balanced accuracy", ".3f"),
+    "rmse": ("RMSE", ".4g"),
+    "mae": ("MAE", ".4g"),
+    "r2": ("R²", ".3f"),
+}
+_REASON = {"sample": "", "label": "_label", "contribution": "_contribution"}
 
 
 def predict(
@@ -19,7 +30,7 @@ def predict(
         list[Path],
         Argument(
             metavar="INPUT...",
-            help="Graphs, meshes, or matrices with a row for each new and a column for each training sample.",
+            help="Objects, or matrices with a row for each new and a column for each training sample.",
         ),
     ],
     *,
@@ -28,31 +39,54 @@ def predict(
         Option("--output", "-o", metavar="FILE", help="Write a .csv or .tsv file, not to stdout."),
     ] = None,
     labels: Annotated[
-        Path | None, Option(metavar="FILE", help="The true labels, or a class list: reports the accuracy.")
+        Path | None, Option(metavar="FILE", help="The true labels, or a class list: reports the scores.")
+    ] = None,
+    self_scores: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Each new sample's score against itself, if the model normalises."),
+    ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the training samples that contribute most for and against.")
+    ] = False,
+    top: Annotated[
+        int | None, Option(metavar="N", min=1, help="How many of each --explain gives; 3 by default.")
     ] = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
-    caching: options.CacheOptions,
+    work: options.WorkOptions,
     files: options.FileOptions,
 ) -> None:
-    """Classify new samples with a stored model.
+    """Predict for new samples with a stored model.
 
-    Prints CSV with the columns sample, label and score. The score is the decision value for that label, not
-    a probability. A matrix's columns are matched to the training samples by name, where both have names.
+    Prints CSV with the columns sample, label and score, or for a regression sample and prediction. The score is
+    the decision value for that label; a model from `fit --probabilities` adds a probability for each class. A
+    matrix's columns are matched to the training samples by name, where both have names.
 
     \b
     Examples:
       kreinopt predict my.model new.csv
       kreinopt predict shapes.model chair.off lamp.obj --json
     """
-    require_target(output, (".csv", ".tsv", ".txt"), [model, *inputs, labels])
-    with working(quiet) as progress:
+    if top and not explain:
+        raise InputError("--top has no effect without --explain.")
+    require_target(output, (".csv", ".tsv", ".txt"), [model, *inputs, labels, self_scores])
+    with working(quiet) as progress, arguments.workers(work) as n_jobs:
         stored = io.load(model, max_bytes=max(files.max_bytes or 0, io.MAX_BYTES))
-        reading, cache = arguments.reading(files, inputs, labels), arguments.cache(caching)
+        reading, cache = arguments.reading(files, inputs, labels), arguments.cache(work)
         dataset = model_selection.read_for(stored, inputs, labels, cache, progress, **reading)
-        report = model_selection.predictions(stored, dataset)
-    header = ("sample", "label", "score")
-    rows = ([row[key] for key in header] for row in report["predictions"])
+        own = self_scores and io.read_column(
+            self_scores, "self_score", dataset, io.ReadOptions(decimal=files.decimal)
+        )
+        report = model_selection.predictions(
+            stored,
+            dataset,
+            self_scores=own,
+            reasons=(top or 3) if explain else 0,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+    table = [_cells(row, report, top or 3) for row in report["predictions"]]
+    header, rows = list(table[0]), (row.values() for row in table)
     if output:
         io.write_table(output, header, rows)
         note(f"Wrote {len(report['predictions']):,} predictions to {output}.")
@@ -61,4 +95,25 @@ def predict(
     elif not output:
         io.write_rows(sys.stdout, header, rows)
     if labels and not as_json:
-        note(f"Accuracy {report['accuracy']:.3f}, balanced accuracy {report['balanced_accuracy']:.3f}.")
+        scores = (f"{title} {report[key]:{form}}" for key, (title, form) in _SCORES.items() if key in report)
+        note(", ".join(scores) + ".")
+
+
+def _cells(row: dict[str, Any], report: dict[str, Any], top: int) -> dict[str, Any]:
+    cells = {key: row[key] for key in ("sample", "label", "score") if key in row}
+    if isinstance(values := row.get("prediction"), list):
+        cells |= {f"prediction_{k}": value for k, value in enumerate(values, 1)}
+    elif values is not None:
+        cells["prediction"] = values
+    if "probabilities" in row:
+        cells |= {
+            f"probability_{c}": p
+            for c, p in zip(report["classes"].tolist(), row["probabilities"], strict=True)
+        }
+    if reasons := row.get("explanation"):
+        for side in ("for", "against"):
+            for k, reason in zip_longest(range(1, top + 1), reasons[side], fillvalue={}):
+                cells |= {f"{side}_{k}{tail}": reason.get(key, "") for key, tail in _REASON.items()}
+        cells |= {key: reasons[key] for key in ("others", "intercept")}
+        cells |= {f"share_{name}": share for name, share in reasons.get("kernels", {}).items()}
+    return cells

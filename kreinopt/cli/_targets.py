@@ -29,13 +29,15 @@ def require_target(path: Path | None, suffixes: Sequence[str], inputs: Iterable[
             raise InputError(f"cannot write {path}: {cause}")
 
 
-def write_plot(path: Path, panels: Mapping[str, Callable[[Any], object]], side: float) -> None:
+def write_plot(
+    path: Path, panels: Mapping[str, Callable[[Any], object]], side: float, columns: int = 0
+) -> None:
     """One picture, with a titled panel of about `side` inches for each function that draws on axes."""
     from matplotlib.figure import Figure
 
     from kreinopt.support import atomic_write
 
-    columns = min(len(panels), max(3, math.isqrt(len(panels))))
+    columns = columns or min(len(panels), max(3, math.isqrt(len(panels))))
     rows = math.ceil(len(panels) / columns)
     figure = Figure(figsize=(1.25 * side * columns, side * rows), layout="constrained")
     for place, (title, draw) in enumerate(panels.items(), 1):

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
+    from kreinopt.io._dataset import read_dataset, spelt_as
     from kreinopt.io._files import check_bytes, format_of, open_text, reading
     from kreinopt.io._formats import format_for
-    from kreinopt.io._inputs import as_dataset, load_prediction, read_dataset
+    from kreinopt.io._inputs import as_dataset, load_prediction
     from kreinopt.io._matrices import read_matrix
     from kreinopt.io._names import listing
     from kreinopt.io._records import MAX_BYTES, Dataset, GraphAttributes, Kind, PathLike, ReadOptions

@@ -98,16 +98,10 @@ def _square(path: Path, options: ReadOptions, wanted: Wanted) -> Matrix:
     return matrix
 
 
-def read_dataset(
-    inputs: PathLike | Sequence[PathLike], *, labels: PathLike | None = None, **reading: Any
+def read_samples(
+    inputs: PathLike | Sequence[PathLike], labels: PathLike | None, options: ReadOptions
 ) -> Dataset:
-    """Read what `kreinopt evaluate` takes: matrices or tables of pairs (several make a stack), or objects.
-
-    Objects are graphs, meshes, sequences, molecules or series. Where no suffix tells, `kind` does:
-    "sequences", "smiles", "series" or "pairs". A file of `labels` overrides labels among the samples. The
-    other arguments are those of `read_matrix`; `key` names the column of sequences or SMILES.
-    """
-    options = ReadOptions(**reading)
+    """Square matrices (several make a stack), or objects. A file of `labels` overrides labels among them."""
     paths, found = _paths(inputs, options.kind)
     labels_path = None if labels is None else Path(labels)
     if found:

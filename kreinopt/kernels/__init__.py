@@ -10,14 +10,18 @@ if TYPE_CHECKING:
     from kreinopt.kernels.sequences import SequenceKernel
     from kreinopt.kernels.series import TimeSeriesKernel, dtw_distances
     from kreinopt.kernels.transforms import (
+        DistanceToSimilarity,
         DoubleCenterer,
         KernelNormalizer,
         KernelStack,
         KernelTransformer,
         MultiViewData,
+        PseudoEuclideanEmbedding,
+        ScoreToSimilarity,
         SpectrumReport,
         View,
         diagonal_of,
+        looks_like_raw_scores,
         matrices,
         naming,
         showing_progress,
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
 __all__ = [
     "FINGERPRINT_SIMILARITIES",
     "BagOfPaths",
+    "DistanceToSimilarity",
     "DoubleCenterer",
     "FingerprintKernel",
     "GraphKernel",
@@ -37,6 +42,8 @@ __all__ = [
     "MoleculeKernel",
     "Molecules",
     "MultiViewData",
+    "PseudoEuclideanEmbedding",
+    "ScoreToSimilarity",
     "SequenceKernel",
     "SpectrumReport",
     "TimeSeriesKernel",

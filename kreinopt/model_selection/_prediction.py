@@ -7,23 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from kreinopt.errors import InputError, about
-from kreinopt.estimators import Precomputed, labels_of
-from kreinopt.io import Dataset, Kind, ReadOptions, listing, load_prediction
-from kreinopt.kernels import matrices
-from kreinopt.model_selection._scores import scores_of
-from kreinopt.model_selection.recipes import Progress, recipe_of
+from kreinopt.errors import InputError, about, option
+from kreinopt.estimators import Precomputed
+from kreinopt.io import Dataset, Kind, ReadOptions, as_numbers, listing, load_prediction, spelt_as
+from kreinopt.kernels import matrices, showing_progress
+from kreinopt.model_selection._parts import ModelParts, needs_self_scores, through
+from kreinopt.model_selection._plan import with_jobs
+from kreinopt.model_selection._reasons import explanation_of
+from kreinopt.model_selection._scores import errors_of, scores_of
+from kreinopt.model_selection.recipes import Progress, recipe_of, silently
 from kreinopt.support import warn
 
 
-def _known(model: Any) -> dict[str, Any]:
-    """What `tune` noted of the training data. A model that was made by hand may have any metadata, or none."""
-    metadata = getattr(model, "metadata_", None)
-    return metadata if isinstance(metadata, dict) and "views" in metadata else {}
-
-
-def _columns(model: Any) -> list[str] | None:
-    names = _known(model).get("names") or getattr(model, "feature_names_in_", None)
+def _columns(parts: ModelParts) -> list[str] | None:
+    names = parts.notes.get("names") or getattr(parts.machine, "feature_names_in_", None)
     return None if names is None else list(names)
 
 
@@ -36,41 +33,112 @@ def read_for(
     **reading: Any,
 ) -> Dataset:
     """New samples, as the loaded model takes them."""
-    options = ReadOptions(**reading, dissimilarity=_known(model).get("dissimilarity", False))
-    if not (found := recipe_of(_first_step(model), cache)):
+    parts = ModelParts.of(model)
+    options = ReadOptions(**reading, dissimilarity=parts.notes.get("dissimilarity", False))
+    if not (found := recipe_of(_first_step(parts), cache)):
         raise InputError("This model takes features or views, so it predicts in Python: kreinopt.io.load.")
     kind, recipe = found
     if kind == "matrix":
-        return _test_matrices(model, inputs, labels, options)
+        return _test_matrices(parts, inputs, labels, options)
     return recipe.prepared(load_prediction(inputs, kind=kind, labels=labels, options=options), progress)
 
 
-def predictions(model: Any, dataset: Dataset) -> dict[str, Any]:
-    """What `kreinopt predict --json` prints."""
-    with about(", ".join(dataset.views), sample=dataset.names, row=dataset.names, column=_columns(model)):
-        values, classes, known = model.decision_function(dataset.data), model.classes_, _known(model)
-    _warn_of_range(dataset, known)
-    predicted = labels_of(values, classes)
+def predictions(
+    model: Any,
+    dataset: Dataset,
+    *,
+    reasons: int = 0,
+    self_scores: Any = None,
+    n_jobs: int | None = None,
+    progress: Progress = silently,
+) -> dict[str, Any]:
+    """What `kreinopt predict --json` prints, with so many `reasons` for and against each prediction."""
+    parts = ModelParts.of(model)
+    if self_scores is not None and not needs_self_scores(_first_step(parts)):
+        raise InputError(option("self_scores") + " has no effect: this model does not divide by them.")
+    with_jobs(_first_step(parts), n_jobs)
+    names = {"sample": dataset.names, "row": dataset.names, "column": _columns(parts)}
+    with about(", ".join(dataset.views), **names), showing_progress(progress):
+        X = through(parts.steps, dataset.data, self_scores)
+        predicted, columns = _predicted(parts, X)
+        if reasons:
+            columns["explanation"] = _reasons(parts, X, reasons)
+    _warn_of_range(dataset, parts.notes)
+    columns = {"sample": list(dataset.names or map(str, range(1, len(dataset) + 1))), **columns}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    report = {**({} if parts.classes is None else {"classes": parts.classes}), "predictions": rows}
+    return report if dataset.labels is None else report | _scores(parts, dataset, predicted)
+
+
+def _predicted(parts: ModelParts, X: Any) -> tuple[np.ndarray, dict[str, list[Any]]]:
+    if (classes := parts.classes) is None:
+        values = parts.estimator.predict(X)
+        return values, {"prediction": values.tolist()}
+    columns, values = {}, parts.machine.decision_function(X)
     by_class = np.column_stack([-values, values]) if values.ndim == 1 else values
-    samples = dataset.names or [str(row) for row in range(1, len(dataset) + 1)]
-    report: dict[str, Any] = {
-        "classes": classes,
-        "predictions": [
-            {"sample": name, "label": label, "score": max(scores), "scores": scores}
-            for name, label, scores in zip(samples, predicted.tolist(), by_class.tolist(), strict=True)
-        ],
+    if hasattr(parts.estimator, "predict_proba"):
+        columns["probabilities"] = parts.estimator.predict_proba(X).tolist()
+    # A calibration, a tuned threshold or a detector's rule for ties may overrule the largest score.
+    if parts.estimator is parts.machine and hasattr(parts.machine, "classes_"):
+        codes = by_class.argmax(axis=1)
+    else:
+        codes = np.array([classes.tolist().index(label) for label in parts.estimator.predict(X).tolist()])
+    score = by_class[np.arange(len(codes)), codes]
+    return classes[codes], {
+        "label": classes[codes].tolist(),
+        "score": score.tolist(),
+        "scores": by_class.tolist(),
+        **columns,
     }
-    if dataset.labels is not None:
-        true, predicted = _spelt_as(dataset.labels, classes), predicted.astype(str)
-        if (unknown := np.setdiff1d(true, classes.astype(str))).size:
-            warn(f"the model has no class {listing(unknown)}")
-        report |= scores_of(true, predicted, known.get("parents", {}))
-    return report
+
+
+def _reasons(parts: ModelParts, X: Any, count: int) -> list[dict[str, Any]]:
+    found, notes = explanation_of(parts, X), parts.notes
+    n_train, n_kernels = found.by_sample.shape[1], found.by_kernel.shape[1]
+    names = _columns(parts) or [str(row) for row in range(1, n_train + 1)]
+    labels = np.asarray(notes.get("labels", [None] * n_train), dtype=object).tolist()
+    views = notes.get("kernels", ())
+    views = views if len(set(views)) == n_kernels else [f"kernel {m}" for m in range(1, n_kernels + 1)]
+    reasons = []
+    for row, parts_of_score in enumerate(found.by_sample):
+        sides = dict(zip(("for", "against"), found.strongest(row, count), strict=True))
+        listed = {
+            side: [
+                {"sample": names[k], "label": labels[k], "contribution": float(parts_of_score[k])}
+                for k in rows
+            ]
+            for side, rows in sides.items()
+        }
+        others = float(np.delete(parts_of_score, np.concatenate(list(sides.values()))).sum())
+        shares = (
+            {"kernels": dict(zip(views, found.by_kernel[row].tolist(), strict=True))} if n_kernels > 1 else {}
+        )
+        reasons.append({**listed, "others": others, "intercept": float(found.intercept[row]), **shares})
+    return reasons
+
+
+def _scores(parts: ModelParts, dataset: Dataset, predicted: np.ndarray) -> dict[str, float]:
+    if (classes := parts.classes) is None:
+        if predicted.ndim > 1:
+            raise InputError(
+                option("labels") + " gives one value a sample, and this model has several outputs."
+            )
+        return errors_of(as_numbers(dataset.y, dataset), predicted)
+    if (normal := parts.notes.get("normal")) is not None and "labels" in parts.notes:
+        return scores_of(
+            np.where(spelt_as(dataset.y, np.array([normal])) == str(normal), 1, -1), predicted, {}
+        )
+    true = spelt_as(dataset.y, classes)
+    if (unknown := np.setdiff1d(true, classes.astype(str))).size:
+        warn(f"the model has no class {listing(unknown)}")
+    return scores_of(true, predicted.astype(str), parts.notes.get("parents", {}))
 
 
 def _warn_of_range(dataset: Dataset, known: dict[str, Any]) -> None:
     """Distances in place of similarities, or another unit, still give predictions."""
-    if not known.get("ranges"):
+    if not known.get("ranges") or any(
+        dataset.rules
+    ):  # a table of pairs is of the program that its rules name
         return
     for view, part, (least, most) in zip(dataset.views, matrices(dataset.data), known["ranges"], strict=True):
         if np.mean((part < least) | (part > most)) > 0.5:
@@ -81,30 +149,30 @@ def _warn_of_range(dataset: Dataset, known: dict[str, Any]) -> None:
             )
 
 
-def _spelt_as(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Labels as text, since one file may give numbers and another not. pandas may also write 1 as 1.0."""
-    spellings = classes.astype(str).tolist()
-    known = {name.removesuffix(".0"): name for name in spellings} | {name: name for name in spellings}
-    return np.array(
-        [known.get(name, known.get(name.removesuffix(".0"), name)) for name in labels.astype(str)]
-    )
-
-
-def _first_step(model: Any) -> Any:
-    """What meets the raw input: a transformer, or else the classifier's own kernel."""
-    if model.transformers_:
-        return model.transformers_[0]
-    similarity = getattr(model._classifier, "_similarity", Precomputed())
+def _first_step(parts: ModelParts) -> Any:
+    """What meets the raw input: a transformer, or else the estimator's own kernel."""
+    if parts.steps:
+        return parts.steps[0]
+    similarity = getattr(parts.machine, "_similarity", Precomputed())
     return getattr(similarity, "transformer", similarity)
 
 
-def _test_matrices(model: Any, inputs: Sequence[Path], labels: Path | None, options: ReadOptions) -> Dataset:
-    columns, trained = _columns(model), _known(model).get("views", [])
+def _test_matrices(
+    parts: ModelParts, inputs: Sequence[Path], labels: Path | None, options: ReadOptions
+) -> Dataset:
+    columns, trained, model = _columns(parts), parts.notes.get("views", []), parts.machine
     shape = model.coef_.shape[1:] if hasattr(model, "coef_") else model.self_similarities_.shape
     n_views = shape[1] if len(shape) > 1 else 1
     needs = f"The model was fitted on {n_views} matrices" + (f" ({listing(trained)})" if trained else "")
     kind: Kind = "stack" if n_views > 1 else "matrix"
-    dataset = load_prediction(inputs, kind=kind, columns=columns or shape[0], labels=labels, options=options)
+    dataset = load_prediction(
+        inputs,
+        kind=kind,
+        columns=columns or shape[0],
+        labels=labels,
+        options=options,
+        rules=parts.notes.get("rules", ()),
+    )
     given = [Path(view).name for view in dataset.views]
     if len(given) != n_views:
         raise InputError(f"{needs}, and {len(given)} {'are' if given[1:] else 'is'} given.")

@@ -1,11 +1,14 @@
 """The scores that tuning maximises and that reports give."""
 
+import inspect
 from collections.abc import Hashable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import make_scorer, recall_score, roc_auc_score
+from sklearn import config_context
+from sklearn.metrics import get_scorer, get_scorer_names, make_scorer, recall_score, roc_auc_score
 from sklearn.utils import column_or_1d
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from kreinopt.errors import InputError, option
 from kreinopt.io import Dataset
@@ -48,17 +51,78 @@ def mean_recall(true: np.ndarray, predicted: np.ndarray) -> float:
     return float(recall_score(true, predicted, labels=np.unique(true), average="macro"))
 
 
-def scorer_for(scoring: Any, dataset: Dataset) -> Any:
-    """Our own names as scikit-learn's scorers. Its names and scorers pass as they are."""
-    if scoring == "auc":
-        if (n_classes := len(np.unique(dataset.y))) != 2:
-            raise InputError(option("scoring") + f" auc needs two classes, and there are {n_classes}.")
-        return "roc_auc"
-    if scoring == "graded":
+class Scoring(NamedTuple):
+    """What tuning maximises. `wanted` maps the scorer's arguments to the per-sample data that they take."""
+
+    name: str
+    scorer: Any
+    wanted: Mapping[str, str] = {}
+    is_foreign: bool = False  # not among the scores that every report gives
+
+    def __call__(self, model: Any, X: np.ndarray, y: np.ndarray, data: Mapping[str, np.ndarray]) -> float:
+        with config_context(enable_metadata_routing=bool(self.wanted)):
+            return float(self.scorer(model, X, y, **{name: data[key] for name, key in self.wanted.items()}))
+
+    def shown(self, score: float | None) -> float | None:
+        """An error is maximised as its negative."""
+        return score and (-score if self.name in ("rmse", "mae") else score)
+
+
+_FOR_VALUES = {"rmse": "neg_root_mean_squared_error", "mae": "neg_mean_absolute_error", "r2": "r2"}
+_FOR_CLASSES = ("accuracy", "balanced_accuracy", "auc", "graded")
+
+
+def scoring_for(scoring: Any, dataset: Dataset) -> Scoring:
+    """From one of our names, one of scikit-learn's names or scorers, or a metric."""
+    own, others = (_FOR_VALUES, _FOR_CLASSES) if dataset.regress else (_FOR_CLASSES, _FOR_VALUES)
+    if callable(scoring):
+        return _own_scoring(scoring)
+    name = str(scoring or next(iter(own)))
+    if name not in own:
+        if name in others or name not in get_scorer_names():
+            kind = "values" if dataset.regress else "classes"
+            raise InputError(
+                option("scoring") + f" cannot be {name!r} for {kind}. Choose from: {', '.join(own)}."
+            )
+        return Scoring(name, get_scorer(name), is_foreign=True)
+    if name == "auc" and (n_classes := len(np.unique(dataset.y))) != 2:
+        raise InputError(option("scoring") + f" auc needs two classes, and there are {n_classes}.")
+    if name == "graded":
         if not dataset.parents:
             raise InputError(option("scoring") + " graded needs a .cla file in which classes have parents.")
-        return graded_scorer(dataset.parents)
-    return make_scorer(mean_recall) if scoring == "balanced_accuracy" else scoring
+        return Scoring(name, graded_scorer(dataset.parents))
+    if name == "balanced_accuracy":
+        return Scoring(name, make_scorer(mean_recall))
+    return Scoring(name, get_scorer({"auc": "roc_auc", **_FOR_VALUES}.get(name, name)))
+
+
+def _own_scoring(function: Any) -> Scoring:
+    """A metric is f(y_true, y_pred), or f(y_true, y_score). Its further arguments name per-sample data."""
+    name = getattr(function, "__name__", "score")
+    with config_context(enable_metadata_routing=True):
+        if not hasattr(function, "get_metadata_routing"):
+            parameters = list(inspect.signature(function).parameters.values())
+            if len(parameters) < 2:
+                raise InputError(f"The metric {name} must take y_true and y_pred.")
+            needed = [
+                p.name
+                for p in parameters[2:]
+                if p.default is p.empty and p.kind < p.VAR_KEYWORD and p.kind != p.VAR_POSITIONAL
+            ]
+            response = "decision_function" if parameters[1].name == "y_score" else "predict"
+            function = make_scorer(function, response_method=response).set_score_request(
+                **dict.fromkeys(needed, True)
+            )
+        requests = get_routing_for_object(function).score.requests
+    wanted = {key: key if alias is True else alias for key, alias in requests.items() if alias}
+    return Scoring(name, function, wanted, is_foreign=True)
+
+
+def errors_of(true: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """R² is left out where the true values are all the same."""
+    squared, variance = float(np.mean((true - predicted) ** 2)), float(np.var(true))
+    fit = {"r2": 1 - squared / variance} if np.ptp(true) else {}
+    return {"rmse": squared**0.5, "mae": float(np.mean(np.abs(true - predicted))), **fit}
 
 
 def scores_of(

@@ -1,62 +1,94 @@
 """From training rows to tuned models. `tune` and each fold of `evaluate` come through here."""
 
 import warnings
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.pipeline import make_pipeline
 
-from kreinopt.errors import ConvergenceWarning, InputError, about
-from kreinopt.kernels import matrices
+from kreinopt.errors import InputError, KreinoptWarning, about, option
+from kreinopt.kernels import matrices, showing_progress
 from kreinopt.model_selection._folds import inner_splits, rows_for_kernel
 from kreinopt.model_selection._methods import Axis, Method, method_of
-from kreinopt.model_selection._plan import Plan, planned
+from kreinopt.model_selection._parts import through
+from kreinopt.model_selection._plan import Plan, planned, with_jobs
+from kreinopt.model_selection._scores import scoring_for
 from kreinopt.model_selection._search import Found, search
-from kreinopt.model_selection.recipes import Candidate, Progress, silently
+from kreinopt.model_selection.recipes import Candidate, Progress, kernel_names, silently
 from kreinopt.support import blaming_user_code
 
-_JUDGE = replace(method_of("krein"), grid={"C": Axis((1.0, 10.0, 100.0), 1)})
+_FOR_CLASSES = replace(method_of("krein"), grid={"C": Axis((1.0, 10.0, 100.0), 1)})
+_FOR_VALUES = replace(method_of("ridge"), grid={"alpha": Axis((1.0, 0.1, 0.01, 1e-4), -1)})
 
 
 class Training:
     """The similarities among some rows of a prepared plan, and the steps that were fitted to those alone."""
 
     def __init__(self, plan: Plan, rows: np.ndarray) -> None:
-        self.plan, self.rows = plan.take(rows), rows
-        self._whole, X = plan.dataset, self.plan.dataset.data
-        candidate = self._best(plan.recipe.candidates(plan.dataset, X))
-        self.params = candidate.params
-        self.steps, self.matrix = plan.recipe.fitted(candidate, X)
+        self.whole, self.rows, self.plan = plan, rows, plan.take(rows)
+        pairs = None if plan.dataset.is_pairwise else plan.recipe.pairs(plan.dataset)
+        self._first = [] if pairs is None else [pairs]
+        self.plan = self.plan if pairs is None else self.plan.compared(pairs)
+        self._choose(_FOR_VALUES if plan.dataset.regress else _FOR_CLASSES)
+
+    def suited_to(self, method: Method) -> Self:
+        """All methods share one kernel, but some choose for themselves where that only transforms a matrix."""
+        if not (method.own_transform and self.plan.dataset.is_pairwise and self._had_choice):
+            return self
+        (other := copy(self))._choose(method)
+        return other
 
     def block(self, rows: np.ndarray) -> np.ndarray:
         """Other rows against the training rows."""
-        X = self._whole.samples(rows, against=self.rows)
-        for step in self.steps:
-            X = step.transform(X)
-        return X
+        dataset = self.whole.dataset
+        X = dataset.samples(rows, against=self.rows)
+        # A square matrix holds each row's score against itself, which belongs to that sample alone.
+        own = (
+            dataset.data[rows, rows]
+            if dataset.is_pairwise and dataset.data.shape[1] == len(dataset)
+            else None
+        )
+        with about(sample=dataset.names and [dataset.names[row] for row in rows]):
+            return through(self.steps, X, own)
 
     def tuned(self, method: Method) -> Found:
-        plan, y = self.plan, self.plan.dataset.y
-        splits = inner_splits(y, plan.seed, method.inner_folds)
-        data = {name: plan.data[name] for name in method.sample_data}
         with blaming_user_code(), about(f"method {method.name}"):
-            return search(method, self.matrix, y, splits, plan.scoring, plan.solving, **data)
+            return search(method, self.matrix, self.plan, _splits(self.plan, method.inner_folds))
 
-    def _best(self, candidates: list[Candidate]) -> Candidate:
-        """One kernel for all methods: the one on which the Kreĭn SVM cross-validates best."""
-        plan = self.plan
-        if len(candidates) == 1:
+    def _choose(self, judge: Method) -> None:
+        recipe, dataset = self.plan.recipe, self.plan.dataset
+        candidates = recipe.candidates(dataset, dataset.data)
+        for candidate in candidates:
+            with_jobs(candidate.transformer, self.plan.n_jobs)
+        self._had_choice = len(candidates) > 1
+        best = self._best(candidates, judge) if self._had_choice else candidates[0]
+        with about(sample=dataset.names):
+            steps, self.matrix = recipe.fitted(best, dataset.data)
+        self.params, self.steps = best.params, [*self._first, *steps]
+
+    def _best(self, candidates: list[Candidate], judge: Method) -> Candidate:
+        part = self.plan.take(rows_for_kernel(self.plan.dataset, self.plan.seed))
+        if not (splits := _splits(part, None if part.dataset.is_pairwise else 3)):
             return candidates[0]
-        part = plan.dataset.take(rows_for_kernel(plan.dataset.y, plan.seed))
-        if not (splits := inner_splits(part.y, plan.seed, n_folds=3)):
-            return candidates[0]
-        weights = {"class_weight": plan.solving.get("class_weight")}
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # these fits are not kept
-            tried = plan.recipe.matrices(candidates, part.data)
-            scores = np.array([search(_JUDGE, K, part.y, splits, plan.scoring, weights).score for K in tried])
+        # A solver or a limit that was named for the methods may not suit the judge.
+        weights = {name: part.solving[name] for name in part.solving.keys() & {"class_weight"}}
+        part = replace(part, solving=weights, probabilities=False)
+        with (
+            blaming_user_code(),
+            warnings.catch_warnings(action="ignore", category=KreinoptWarning),
+        ):  # no fit is kept
+            tried = part.recipe.matrices(candidates, part.dataset.data)
+            scores = np.array([search(judge, K, part, splits, must_score=True).score for K in tried])
         return candidates[scores.argmax()]
+
+
+def _splits(plan: Plan, n_folds: int | None) -> Any:
+    """None if there are ordinary samples alone, since nothing can then be scored."""
+    y = plan.dataset.y
+    return inner_splits(plan.dataset, plan.seed, n_folds) if np.any(y != y[0]) else []
 
 
 @dataclass(frozen=True)
@@ -68,42 +100,71 @@ class Tuned:
 
 
 def tune(
-    X: Any, y: Any = None, *, use_all: bool = False, progress: Progress = silently, **options: Any
+    X: Any,
+    y: Any = None,
+    *,
+    probabilities: bool = False,
+    use_all: bool = False,
+    progress: Progress = silently,
+    **options: Any,
 ) -> Tuned:
     """Tune one method as a fold of `evaluate` does, with the same arguments, and fit it.
 
+    With `probabilities`, the model has a `predict_proba` that is calibrated inside the training data.
     A dataset's own test part is left out, unless `use_all` is set.
     """
     whole = planned(X, y, **options)
-    if len(whole.methods) > 1:
+    method, *others = whole.methods
+    if others:
         names = ", ".join(method.name for method in whole.methods)
         raise InputError(f"A model has one method, and was given {names}. evaluate compares them.")
-    plan = (whole if use_all else whole.take(whole.dataset.training_rows)).prepared(progress)
-    dataset, (method,) = plan.dataset, plan.methods
-    progress("Similarities", 0, 2)
-    training = Training(plan, np.arange(len(dataset)))
+    if probabilities and (whole.dataset.regress or method.learns == "novelty"):
+        raise InputError(option("probabilities") + f" is for classes, which {method.name} does not predict.")
+    if use_all and whole.dataset.is_pairwise and whole.dataset.data.shape[1] < len(whole.dataset):
+        raise InputError("A test matrix cannot be trained on: it has no pairs among its own samples.")
+    with showing_progress(progress):
+        plan = (whole if use_all else whole.take(whole.dataset.training_rows)).prepared(progress)
+        progress("Similarities", 0, 2)
+        training = Training(
+            replace(plan, probabilities=probabilities), np.arange(len(plan.dataset))
+        ).suited_to(method)
+    if probabilities and hasattr(method.model, "predict_proba") and not options.get("scoring"):
+        # Its own probabilities are kept, so they are what tuning must get right.
+        training.plan = replace(training.plan, scoring=scoring_for("neg_log_loss", plan.dataset))
     progress(f"Tuning {method.name}", 1, 2)
-    found = training.tuned(method)
+    found, dataset, scoring = training.tuned(method), plan.dataset, training.plan.scoring
     model = make_pipeline(*training.steps, found.model) if training.steps else found.model
-    model.metadata_ = {
-        "kind": dataset.kind,
-        "names": dataset.names if dataset.is_pairwise else None,
-        "views": [Path(view).name for view in dataset.views],
-        "dissimilarity": bool(options.get("dissimilarity") or options.get("squared")),
-        "parents": dataset.parents,
-        "ranges": [(part.min(), part.max()) for part in matrices(dataset.data)]
-        if dataset.is_pairwise
-        else [],
-    }
+    model.metadata_ = _metadata(plan, training)
+    detects = method.learns == "novelty"
     report = {
         "method": method.name,
         "kind": dataset.kind,
         "n_samples": len(dataset),
         "n_left_out": len(whole.dataset) - len(dataset),
-        "classes": found.model.classes_,
+        **({} if dataset.regress else {"classes": np.array([-1, 1]) if detects else np.unique(dataset.y)}),
+        **({"normal": plan.normal, "n_normal": int(np.sum(plan.signs > 0))} if detects else {}),
         "kernel_params": training.params,
-        "scoring": options.get("scoring", "accuracy"),
-        "tuning_score": found.score,
+        "scoring": "balanced_accuracy" if detects else scoring.name,
+        "tuning_score": scoring.shown(found.score),
         **found.summary(),
     }
     return Tuned(model, report)
+
+
+def _metadata(plan: Plan, training: Training) -> dict[str, Any]:
+    """What `predict` needs in order to read new files, to check them, and to explain."""
+    dataset = plan.dataset
+    return {
+        "kind": dataset.kind,
+        "names": dataset.names,
+        "labels": dataset.y,
+        "normal": plan.normal,
+        "views": [Path(view).name for view in dataset.views],
+        "kernels": kernel_names(dataset, training.steps),
+        "dissimilarity": plan.recipe.takes_distances(dataset),
+        "rules": dataset.rules,
+        "parents": dataset.parents,
+        "ranges": [(part.min(), part.max()) for part in matrices(dataset.data)]
+        if dataset.is_pairwise
+        else [],
+    }

@@ -46,6 +46,17 @@ KINDS = [
     Kind("KernelNormalizer", "kreinopt.kernels:KernelNormalizer", _SCALE),
     Kind("DoubleCenterer", "kreinopt.kernels:DoubleCenterer", f"means_ hollow_ {_SCALE}"),
     Kind(
+        "DistanceToSimilarity",
+        "kreinopt.kernels:DistanceToSimilarity",
+        "mean_distance_ centerer_ diagonal_ _column_names",
+    ),
+    Kind("ScoreToSimilarity", "kreinopt.kernels:ScoreToSimilarity", f"knots_ profiles_ {_SCALE}"),
+    Kind(
+        "PseudoEuclideanEmbedding",
+        "kreinopt.kernels:PseudoEuclideanEmbedding",
+        "eigenvalues_ projection_ means_ _column_names",
+    ),
+    Kind(
         "View",
         "kreinopt.kernels:View",
         "n_samples_fit_ column_names_ samples_ mean_ deviation_ kept_ transformer_ rescaler_",

@@ -9,6 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from kreinopt.errors import InputError, KreinoptError
 
 _PREFIX = "_user_"
@@ -50,6 +52,7 @@ def _module(home: str, folder: Path) -> ModuleType:
         with blaming_user_code():
             # From the source, since cached bytecode misses an edit of the same length in the same second.
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        cloudpickle.register_pickle_by_value(module)  # a worker process cannot import it
         return module
     except SyntaxError as error:
         raise InputError(f"{error.filename}, line {error.lineno}: SyntaxError: {error.msg}") from error

@@ -26,7 +26,7 @@ def test_help_loads_no_heavy_library():
 def test_help_lists_every_method(run):
     known = run("evaluate K.npy --method x").err.split("Choose from: ")[1].strip(".\n").split(", ")
     listed = " ".join(run("evaluate --help").out.split()).replace("- ", "-")
-    assert len(known) == 13 and all(name in listed for name in known)
+    assert len(known) == 16 and all(name in listed for name in known)
 
 
 def test_solvers(run):

@@ -33,9 +33,10 @@ def test_as_a_scorer():
     y = np.array(["cat", "dog", "oak"] * 4)
     always_cat = DummyClassifier(strategy="constant", constant="cat")
     assert cross_val_score(always_cat, y, y, cv=2, scoring=graded_scorer(PARENTS)).tolist() == [0.5, 0.5]
+    y = np.array(["cat", "cat", "dog", "oak"] * 4)  # dogs look like cats, which are more
     same_parent = np.equal.outer(y == "oak", y == "oak").astype(float)
     search = KreinSVCCV([10], cv=2, scoring=graded_scorer(PARENTS)).fit(same_parent, y)
-    assert search.best_score_ == pytest.approx(2.5 / 3)
+    assert search.best_score_ == pytest.approx(3.5 / 4)
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_scale_is_the_variance_in_feature_space_whatever_the_offset():
 @given(st.lists(st.integers(1, 9), min_size=2, max_size=5))
 def test_inner_folds_always_train_on_every_class(counts):
     y = np.repeat(np.arange(len(counts)), counts)
-    splits = inner_splits(y, 0)
+    splits = inner_splits(Dataset("series", list(y), labels=y), 0)
     assert sum(len(test) for _, test in splits) == sum(count for count in counts if count > 1)
     for train, test in splits:
         assert set(y[train]) == set(y) and sorted([*train, *test]) == list(range(len(y)))

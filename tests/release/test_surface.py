@@ -7,6 +7,15 @@ from tests.release import surface, usage
 
 RELEASES = sorted(Path(__file__).with_name("surfaces").glob("*.json"))
 
+# These defaults now follow the input, such as rmse for a regression. The released values are still accepted.
+BY_INPUT = {
+    *(
+        f"$ kreinopt {name} has changed the default of '--kernel'"
+        for name in ("evaluate", "fit", "inspect", "kernel")
+    ),
+    *(f"$ kreinopt {name} has changed the default of '--scoring'" for name in ("evaluate", "fit")),
+}
+
 X = ["X", "positional_or_keyword"]
 C = ["C", "positional_or_keyword", "1.0"]
 TOL = ["tol", "keyword_only", "1e-05"]
@@ -14,7 +23,7 @@ TOL = ["tol", "keyword_only", "1e-05"]
 
 @pytest.mark.parametrize("record", RELEASES, ids=lambda path: path.stem)
 def test_a_released_surface_is_only_added_to(record):
-    assert list(surface.breaks(json.loads(record.read_text()), surface.current())) == []
+    assert set(surface.breaks(json.loads(record.read_text()), surface.current())) <= BY_INPUT
 
 
 def test_released_keys_values_and_attributes_are_only_added_to():

@@ -7,12 +7,15 @@ from kreinopt.support import lazy_exports
 if TYPE_CHECKING:
     from kreinopt.kernels.transforms._base import KernelTransformer
     from kreinopt.kernels.transforms._centring import DoubleCenterer
+    from kreinopt.kernels.transforms._distances import DistanceToSimilarity
+    from kreinopt.kernels.transforms._embedding import PseudoEuclideanEmbedding
     from kreinopt.kernels.transforms._kernel_stack import KernelStack
     from kreinopt.kernels.transforms._multiview import MultiViewData
     from kreinopt.kernels.transforms._normalizing import KernelNormalizer
     from kreinopt.kernels.transforms._objects import ObjectKernel, Parts, as_objects
     from kreinopt.kernels.transforms._progress import progress_of, showing_progress
     from kreinopt.kernels.transforms._ragged import Ragged
+    from kreinopt.kernels.transforms._raw_scores import ScoreToSimilarity, looks_like_raw_scores
     from kreinopt.kernels.transforms._report import SpectrumReport, spectrum_report
     from kreinopt.kernels.transforms._stacks import (
         FEWER_SAMPLES,

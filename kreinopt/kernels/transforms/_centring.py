@@ -99,12 +99,7 @@ class DoubleCenterer(ProximityTransformer):
         require_choice("scale", self.scale, *SCALES, None)
         require_flag("square", self.square)
         self._learn_names(X, y)
-        X = as_square(_expanded(X), "dissimilarities")
-        if not self.symmetrize:
-            require_symmetric(X)
-        _warn_of_similarities(X)
-        # Centring would magnify even an asymmetry that rounding explains.
-        D = self._squared(symmetrized(X))
+        D = self._squared(as_distances(X, symmetrize=self.symmetrize))
         means, to_self = D.mean(axis=1, dtype=np.float64), diagonal_of(D)
         diagonal = means - (means.mean(axis=0) + to_self) / 2
         noise = _ROUNDING * np.finfo(D.dtype).eps * np.abs(means).max(axis=0)
@@ -131,6 +126,15 @@ class DoubleCenterer(ProximityTransformer):
             for rows in row_blocks(matrix):
                 matrix[rows] = (np.add.outer(own[rows] - half, trained - half) - matrix[rows]) / 2
         return D
+
+
+def as_distances(X: Any, *, symmetrize: bool) -> np.ndarray:
+    """A checked, exactly symmetric copy of training distances."""
+    X = as_square(_expanded(X), "dissimilarities")
+    if not symmetrize:
+        require_symmetric(X)
+    _warn_of_similarities(X)
+    return symmetrized(X)  # centring would magnify even an asymmetry that rounding explains
 
 
 def _require_squarable(matrix: np.ndarray) -> None:

@@ -5,8 +5,15 @@ from typing import TYPE_CHECKING
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
-    from kreinopt.model_selection.recipes._base import Candidate, Progress, Recipe, listed, silently
+    from kreinopt.model_selection.recipes._base import (
+        Candidate,
+        Progress,
+        Recipe,
+        kernel_names,
+        listed,
+        silently,
+    )
     from kreinopt.model_selection.recipes._matrices import asymmetry
-    from kreinopt.model_selection.recipes._registry import recipe_for, recipe_of
+    from kreinopt.model_selection.recipes._registry import RECIPES, recipe_for, recipe_of, setting_names
 
 __getattr__, __dir__ = lazy_exports(__name__)

@@ -32,6 +32,8 @@ class Recipe:
     # The names of the transformers that meet raw samples, by which a stored model's recipe is found.
     transformers: ClassVar[tuple[str, ...]] = ()
 
+    method: ClassVar[str] = "krein"  # the default for classes
+
     cache: Path | None = None
 
     @classmethod
@@ -49,6 +51,23 @@ class Recipe:
         """Work that is done once for all folds. Nothing may pass from one sample to another."""
         return dataset
 
+    def takes_distances(self, dataset: Dataset) -> bool:
+        return False
+
+    def groups(self, dataset: Dataset) -> np.ndarray | None:
+        """Which samples no fold may part, unless the user says."""
+        return None
+
+    def default_method(self, dataset: Dataset, regress: bool) -> str:
+        return "ridge" if regress else "askf" if dataset.kind == "stack" else self.method
+
+    def pairs(self, dataset: Dataset) -> Any:
+        """A transformer whose value for two samples depends on them alone, so that all folds can share it.
+
+        If there is one, the candidates transform its matrix or stack, and theirs may be None.
+        """
+        return None
+
     def plain(self, dataset: Dataset) -> Candidate:
         """The kernel of a command that tunes nothing."""
         raise NotImplementedError
@@ -63,7 +82,15 @@ class Recipe:
 
     def fitted(self, candidate: Candidate, X: Any) -> tuple[list[Any], np.ndarray]:
         """The fitted steps from samples to similarities, and the training matrix or stack."""
+        if candidate.transformer is None:
+            return [], X
         return [candidate.transformer], candidate.transformer.fit_transform(X)
+
+
+def kernel_names(dataset: Dataset, steps: list[Any]) -> list[str]:
+    """Of a stack's matrices: their files, or the `kernel_names_` of the transformer that made them."""
+    made = [list(map(str, step.kernel_names_)) for step in steps if hasattr(step, "kernel_names_")]
+    return made[0] if made else [Path(view).name for view in dataset.views]
 
 
 def no_effect(name: str, purpose: str) -> InputError:

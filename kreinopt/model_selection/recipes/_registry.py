@@ -21,7 +21,11 @@ RECIPES: dict[str, dict[str, type[Recipe]]] = {
 }
 
 
-def recipe_for(dataset: Dataset, kernel: str | None = None, **settings: Any) -> Recipe:
+def recipe_for(dataset: Dataset, kernel: str | Recipe | None = None, **settings: Any) -> Recipe:
+    if isinstance(kernel, Recipe):
+        return kernel
+    if kernel == "max" and dataset.is_pairwise:  # once the default, for any input
+        kernel = None
     known = RECIPES[dataset.kind]
     if kernel is not None and kernel.lower() not in known:
         raise InputError(
@@ -35,6 +39,12 @@ def recipe_for(dataset: Dataset, kernel: str | None = None, **settings: Any) -> 
     recipe = chosen(**settings)
     recipe.require_effect(dataset)
     return recipe
+
+
+def setting_names(kind: str | None = None) -> set[str]:
+    """Of the recipes for this kind of sample, or for any."""
+    recipes = [recipe for own, known in RECIPES.items() if kind in (own, None) for recipe in known.values()]
+    return {field.name for recipe in recipes for field in fields(recipe)}
 
 
 def _takes(recipe: type[Recipe], name: str) -> bool:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
+    from kreinopt.studies.runner._dask import joblib_on_dask
     from kreinopt.studies.runner._fingerprint import digest, packed
     from kreinopt.studies.runner._job import Begin, Job, Outcome, failure
     from kreinopt.studies.runner._local import Executor

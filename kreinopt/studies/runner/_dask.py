@@ -12,6 +12,8 @@ from itertools import islice
 from typing import Any
 from uuid import uuid4
 
+from joblib import parallel_config
+
 from kreinopt.errors import InputError, MissingExtraError, SolverError
 from kreinopt.studies.runner._job import Job, Outcome
 from kreinopt.studies.runner._local import Executor, Server
@@ -54,7 +56,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise MissingExtraError("A study on a scheduler", "dask") from None
+        raise MissingExtraError("Work on a scheduler", "dask") from None
     # Given no address, Dask would start a cluster of its own.
     if not isinstance(address, str) or not address.strip():
         raise InputError(f"scheduler must be an address such as tcp://127.0.0.1:8786, not {address!r}.")
@@ -65,6 +67,13 @@ def _connect(address: str) -> Any:
             f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
             "and give the address that it prints."
         ) from None
+
+
+@contextmanager
+def joblib_on_dask(address: str) -> Iterator[None]:
+    """Send joblib's work to this scheduler's workers."""
+    with _connect(address) as client, parallel_config("dask", client=client):
+        yield
 
 
 @contextmanager

@@ -1,0 +1,116 @@
+"""From distances to similarities, in one of three ways that can be tuned."""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from kreinopt.errors import InputError, at, either
+from kreinopt.kernels.transforms._centring import DoubleCenterer, as_distances
+from kreinopt.kernels.transforms._normalizing import SCALES, ProximityTransformer, Scale
+from kreinopt.kernels.transforms._stacks import (
+    as_test_block,
+    copy_of,
+    diagonal_of,
+    matrices,
+    named_matrices,
+    naming,
+)
+from kreinopt.validation import require_choice, require_flag, require_known_columns, require_number
+
+Kind = Literal["squared", "unsquared", "exponential"]
+
+
+class DistanceToSimilarity(ProximityTransformer):
+    """Turn distances d into similarities. No one way suits all distances, so search over `kind` and `width`.
+
+    It takes a matrix, an (n, n, M) stack or, for training, a condensed vector. The unit of d changes the
+    result by a factor at most.
+
+    Parameters
+    ----------
+    kind
+        ``"squared"``: double centring of d², which gives back the inner products of Euclidean points.
+        ``"unsquared"``: double centring of d, which lets far pairs count for less.
+        ``"exponential"``: exp(−d / (width · m)), where m is the mean distance between two training samples.
+    width
+        For ``"exponential"``. The smaller it is, the more a classifier follows the nearest neighbours.
+    already_squared
+        Whether the input holds d².
+    scale, symmetrize
+        As for `DoubleCenterer`.
+
+    Attributes
+    ----------
+    mean_distance_
+        m, for each matrix.
+    centerer_
+        The fitted `DoubleCenterer`, or None for ``"exponential"``.
+    """
+
+    def __init__(
+        self,
+        kind: Kind = "exponential",
+        width: float = 1.0,
+        *,
+        already_squared: bool = False,
+        scale: Scale | None = None,
+        symmetrize: bool = False,
+    ) -> None:
+        self.kind = kind
+        self.width = width
+        self.already_squared = already_squared
+        self.scale = scale
+        self.symmetrize = symmetrize
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """The similarities of the training rows."""
+        require_choice("kind", self.kind, *get_args(Kind))
+        require_choice("scale", self.scale, *SCALES, None)
+        require_number("width", self.width)
+        require_flag("already_squared", self.already_squared)
+        self._learn_names(X, y)
+        D = self._unsquared(as_distances(X, symmetrize=self.symmetrize))
+        pairs = max(1, len(D) * (len(D) - 1))
+        self.mean_distance_ = (D.sum(axis=(0, 1), dtype=np.float64) - diagonal_of(D).sum(axis=0)) / pairs
+        self.centerer_ = None
+        if self.kind != "exponential":
+            square = self.kind == "squared" and not self.already_squared
+            self.centerer_ = DoubleCenterer(square=square, scale=self.scale)
+        S = self.centerer_.fit_transform(D) if self.centerer_ else self._exponential(D)
+        self.diagonal_ = diagonal_of(S)
+        return S
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Turn a test-by-train block of distances into similarities."""
+        check_is_fitted(self)
+        require_known_columns(X, self._column_names)
+        D = self._unsquared(copy_of(as_test_block(X, "dissimilarities", self.diagonal_.shape)))
+        return self.centerer_.transform(D) if self.centerer_ else self._exponential(D)
+
+    def _unsquared(self, D: np.ndarray) -> np.ndarray:
+        """In place. Centring alone can do with negative values."""
+        if self.kind == ("squared" if self.already_squared else "unsquared"):
+            return D
+        for place, matrix in named_matrices(D):
+            with naming(place):
+                require_distances(matrix)
+        return np.sqrt(np.maximum(D, 0, out=D), out=D) if self.already_squared else D
+
+    def _exponential(self, D: np.ndarray) -> np.ndarray:
+        """In place. Distances of zero give a diagonal of one, so there is nothing to scale."""
+        for matrix, mean in zip(matrices(D), np.ravel(self.mean_distance_), strict=True):
+            matrix /= -float(self.width * mean or 1.0)
+            np.exp(matrix, out=matrix)
+        return D
+
+
+def require_distances(matrix: np.ndarray) -> None:
+    if (least := matrix.min()) < -np.sqrt(np.finfo(matrix.dtype).eps) * abs(matrix.max()):
+        row, column = map(int, np.unravel_index(matrix.argmin(), matrix.shape))
+        entry = "row " + at("row", row) + ", column " + at("column", column)
+        advice = either('use kind="unsquared".', "fit with --squared --transform squared.")
+        raise InputError(
+            "The dissimilarity in " + entry + f" is {least:.4g}, and a distance is never negative. "
+            "If negative values are meant, " + advice
+        )

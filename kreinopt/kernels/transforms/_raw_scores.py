@@ -1,0 +1,114 @@
+"""From raw scores, which grow with a sample's length, to similarities."""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+from sklearn.preprocessing import normalize
+from sklearn.utils.validation import check_is_fitted
+
+from kreinopt.errors import DataWarning, either
+from kreinopt.kernels.transforms._normalizing import ProximityTransformer
+from kreinopt.kernels.transforms._stacks import (
+    as_self_values,
+    as_test_block,
+    copy_of,
+    diagonal_of,
+    symmetrized,
+)
+from kreinopt.support import warn
+from kreinopt.validation import (
+    require_choice,
+    require_finite,
+    require_known_columns,
+    require_symmetric,
+    training_array,
+)
+
+Kind = Literal["normalized", "ranks", "profiles"]
+_KNOTS = 1000
+
+
+class ScoreToSimilarity(ProximityTransformer):
+    """Turn raw scores s, such as those of alignments, into similarities with a diagonal of one.
+
+    The rarity of a score is r = log(p) / log(1 / N), where p is the share of the N training pairs that score
+    as high. It runs from 0 to 1, and needs neither a unit nor a self-score.
+
+    Parameters
+    ----------
+    kind
+        ``"normalized"``: s(x, z) / √(s(x, x) s(z, z)), for which `transform` needs the new samples' self-scores.
+        ``"ranks"``: r². The nearest neighbour is then the best hit.
+        ``"profiles"``: the cosine between two samples' rows of r⁴, which also joins samples that only share hits.
+    symmetrize
+        Whether an asymmetric training matrix is averaged with its transpose rather than refused.
+    """
+
+    def __init__(self, kind: Kind = "ranks", *, symmetrize: bool = False) -> None:
+        self.kind = kind
+        self.symmetrize = symmetrize
+
+    @property
+    def scale(self) -> Any:  # type: ignore[override]
+        return "diagonal" if self.kind == "normalized" else None
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """The similarities of the training rows."""
+        require_choice("kind", self.kind, *get_args(Kind))
+        self._learn_names(X, y)
+        S = training_array(X, "The matrix of scores", stack=False)
+        require_finite(S, "The matrix of scores")
+        if not self.symmetrize:
+            require_symmetric(S)
+        S = symmetrized(S)
+        self._learn_scale(diagonal_of(S))
+        self.knots_ = self.profiles_ = None
+        if self.kind == "normalized":
+            return self._rescale(S, self.diagonal_)
+        self.knots_ = _knots(S)
+        rarity = np.interp(S, *self.knots_)
+        np.fill_diagonal(rarity, 1.0)
+        if self.kind == "ranks":
+            return rarity**2
+        self.profiles_ = normalize(rarity**4)
+        return self.profiles_ @ self.profiles_.T
+
+    def transform(self, X: Any, *, self_similarities: Any = None) -> np.ndarray:
+        """Turn a test-by-train block of scores into similarities.
+
+        ``"normalized"`` takes each row's score against itself, or else warns and uses the training median.
+        """
+        check_is_fitted(self)
+        require_known_columns(X, self._column_names)
+        block = as_test_block(X, "scores", self.diagonal_.shape)
+        if self.knots_ is not None:
+            rarity = np.interp(block, *self.knots_)
+            return rarity**2 if self.profiles_ is None else normalize(rarity**4) @ self.profiles_.T
+        if self_similarities is None:
+            self_similarities = np.median(self.diagonal_)
+            advice = either(
+                'Pass self_similarities, or fit with "ranks", which needs none.',
+                "Give them with --self-scores FILE, or fit with --transform ranks,profiles, which need none.",
+            )
+            cause = "The model divides by self-scores, and the new samples have none. "
+            warn(
+                DataWarning(cause + "The training median stands in for them, which costs accuracy. " + advice)
+            )
+        return self._rescale(copy_of(block), as_self_values(self_similarities, "self-scores", block))
+
+
+def _knots(S: np.ndarray) -> np.ndarray:
+    """Scores and their rarity, closer together among the high ones."""
+    pairs = np.sort(S[np.tri(len(S), k=-1, dtype=bool)]) if len(S) > 1 else S.ravel()
+    scores = np.unique(pairs[-np.geomspace(1, len(pairs), _KNOTS).round().astype(int)])
+    as_high = len(pairs) - np.searchsorted(pairs, scores)
+    return np.array([scores, np.log((len(pairs) + 1) / as_high) / np.log(len(pairs) + 1)])
+
+
+def looks_like_raw_scores(S: np.ndarray) -> bool:
+    """None is negative, nearly every sample scores best with itself, and those self-scores differ widely."""
+    own = S.diagonal() if S.ndim == 2 else np.zeros(1)
+    if own.min() <= 0 or S.min() < 0:
+        return False
+    low, high = np.quantile(own, [0.1, 0.9])
+    return bool(high > 1.25 * low and np.mean(S.max(axis=1) <= own) >= 0.9)

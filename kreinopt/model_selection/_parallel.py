@@ -1,0 +1,27 @@
+"""Work in joblib's workers, whose warnings would otherwise be lost."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+
+from kreinopt.support import warn
+
+T = TypeVar("T")
+
+
+def in_workers(function: Callable[..., T], calls: Iterable[tuple[Any, ...]], n_jobs: int) -> Iterator[T]:
+    """The results in order, on processes or on the active joblib backend, such as Dask's."""
+    for result, caught in Parallel(n_jobs, return_as="generator")(
+        delayed(_noting)(function, *call) for call in calls
+    ):
+        for warning in caught:
+            warn(warning)
+        yield result
+
+
+def _noting(function: Callable[..., T], *arguments: Any) -> tuple[T, list[Any]]:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = function(*arguments)
+    return result, [warning.message for warning in caught]
