@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         to_cvxpy,
     )
     from kreinopt.persistence import load, save
+    from kreinopt.studies import export_problem
 
 __all__ = [
     "LPSVC",
@@ -47,6 +48,7 @@ __all__ = [
     "KreinSVCCV",
     "KreinSVR",
     "check_formulation",
+    "export_problem",
     "load",
     "save",
     "to_cvxpy",

@@ -1,11 +1,11 @@
 """`kreinopt compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from kreinopt.cli._output import number, print_json, print_table, working
+from kreinopt.cli._output import note, number, print_json, print_table, working
 from kreinopt.cli._studies import AsJson, Quiet, ReportOnly, Retry, Scheduler, Workers, records, resumable
 from kreinopt.errors import InputError
 
@@ -35,6 +35,13 @@ def compare(
     convergence: Annotated[
         bool, typer.Option("--convergence", help="Also follow each solver through growing iteration limits.")
     ] = False,
+    instances: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Also write each problem as .mps, .mat and .npz.")
+    ] = None,
+    solutions: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Run nothing, and judge solutions to those problems."),
+    ] = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
@@ -46,15 +53,22 @@ def compare(
     Examples:
       kreinopt compare
       kreinopt compare study.toml --workers 4 --export runs.csv --figures pdf
+      kreinopt compare study.toml --instances problems
       kreinopt compare study.toml --scheduler tcp://127.0.0.1:8786
     """
     report, changes = out / "report.html", {"convergence": True} if convergence else {}
+    if solutions and (report_only or instances or export or figures or retry or convergence or scheduler):
+        raise InputError("--solutions only judges them, so it takes no option about runs or their results.")
     with resumable(
-        out, report_only and bool(study or scheduler is not None or retry or convergence)
+        out, report_only and bool(study or scheduler is not None or retry or convergence or instances)
     ) as store:
         from kreinopt.studies import SolverStudy, StudyResults
 
         _check_outputs(out, export or [], figures)
+        if solutions:
+            plan = SolverStudy.built_in() if study is None else SolverStudy.from_toml(study)
+            _show_verdicts(records(plan.judge_solutions(solutions)), as_json)
+            return
         if report_only:
             results = StudyResults.read(store)
         else:
@@ -64,6 +78,13 @@ def compare(
                     if study is None
                     else SolverStudy.from_toml(study, **changes)
                 )
+                if instances:
+                    progress("Writing the instances", 0, 1)
+                    index = plan.write_instances(instances)
+                    for name, reason in (
+                        index.dropna(subset="reason").groupby("formulation").reason.first().items()
+                    ):
+                        note(f"Some instances of {name} were not written. {reason}")
                 results = plan.run(
                     store,
                     workers=workers,
@@ -75,6 +96,7 @@ def compare(
         for path in export or ():
             results.export(path)
         saved = [*(export or ()), *(results.save_figures(out, format=figures) if figures else ())]
+        saved += [instances / "instances.csv"] if instances else []
         if figures:
             results.save_figures(out / "panels", format=figures, panels=True)
     _show(results, store, report, saved, as_json)
@@ -89,6 +111,27 @@ def _check_outputs(out: Path, exports: list[Path], figures: str | None) -> None:
         require_table_format(path)
         if not path.parent.is_dir() and path.parent.resolve() != out.resolve():
             raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+
+
+def _show_verdicts(rows: list[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        print_json({"solutions": rows})
+        return
+    forms = {
+        "objective": ".8g",
+        "primal_residual": ".1e",
+        "dual_residual": ".1e",
+        "gap": ".1e",
+        "score": ".3f",
+        "baseline": ".3f",
+    }
+    print_table(
+        ["problem", "status", *(name.replace("_", " ") for name in forms)],
+        (
+            [row["name"], row["status"], *(number(row[name], form) for name, form in forms.items())]
+            for row in rows
+        ),
+    )
 
 
 def _show(results: "StudyResults", store: Path, report: Path, saved: list[Path], as_json: bool) -> None:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from kreinopt.estimators._cv import ASKFClassifierCV, KernelClassifierCV, KreinSVCCV
     from kreinopt.estimators._fits import Fit
     from kreinopt.estimators._kernel_classifier import KernelClassifier
-    from kreinopt.estimators._kinds import machine_for
+    from kreinopt.estimators._kinds import kind_for, machine_for
     from kreinopt.estimators._krein import KreinSVC
     from kreinopt.estimators._logistic import (
         KreinLogisticRegression,

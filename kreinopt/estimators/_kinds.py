@@ -13,11 +13,16 @@ from kreinopt.estimators._regressors import KernelRegressor
 _MACHINES = {"classes": KernelClassifier, "values": KernelRegressor, "novelty": KernelNoveltyDetector}
 
 
-def machine_for(formulation: Any, y: Any, *, unlabelled: Any = None, **params: Any) -> AnyFormulation:
-    """By what the formulation `learns`. If it does not say, fractions or columns in y mean values."""
+def kind_for(formulation: Any, y: Any) -> str:
+    """What the formulation `learns`. If it does not say, fractions or columns in y mean values."""
     kind = getattr(formulation, "learns", None) or _kind_of(y)
     if kind not in _MACHINES:
         raise InputError(f"learns must be one of {', '.join(map(repr, _MACHINES))}, not {kind!r}.")
+    return kind
+
+
+def machine_for(formulation: Any, y: Any, *, unlabelled: Any = None, **params: Any) -> AnyFormulation:
+    kind = kind_for(formulation, y)
     if unlabelled is None:
         return _MACHINES[kind](formulation, **params)
     return KernelClassifier(formulation, unlabelled=unlabelled, **params)

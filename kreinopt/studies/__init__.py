@@ -7,7 +7,7 @@ from kreinopt.support import lazy_exports
 if TYPE_CHECKING:
     from kreinopt.model_selection import graded_score, graded_scorer
     from kreinopt.studies._demo import run_demo
-    from kreinopt.studies.comparison import SolverStudy, StudyResults
+    from kreinopt.studies.comparison import SolverStudy, StudyResults, export_problem, judge_solution
     from kreinopt.studies.data import StudyData
     from kreinopt.studies.plots import plot_confusion, plot_fusion, plot_reeb_graph, plot_spectrum
     from kreinopt.studies.reports import FIGURE_FORMATS, require_table_format
@@ -18,6 +18,7 @@ __all__ = [
     "StudyResults",
     "graded_score",
     "graded_scorer",
+    "judge_solution",
     "plot_confusion",
     "plot_fusion",
     "plot_reeb_graph",

@@ -1,8 +1,10 @@
 import json
 
+import numpy as np
 import pytest
 
 from kreinopt.cli import main
+from kreinopt.studies import StudyResults
 from kreinopt.studies.runner._store import Store
 
 STUDY = """
@@ -62,6 +64,21 @@ def test_after_ctrl_c_the_same_command_resumes(compare, tmp_path, warm_server, m
     assert len(list(tmp_path.glob("kreinopt-compare/panels/*.svg"))) == 5
 
 
+def test_instances_are_written_and_a_solution_is_judged(compare, tmp_path, warm_server, monkeypatch):
+    monkeypatch.setattr(StudyResults, "save_report", lambda *_: None)
+    document = json.loads(compare("study.toml", "--instances", "out", "--json")[1])
+    assert document["files"] == ["out/instances.csv"]
+    (path,) = tmp_path.glob("out/*.npz")
+    x = np.zeros(len(np.load(path)["q"]))
+    x[:20] = np.load(path)["optimal_alpha"]
+    np.save(path.with_suffix(".npy"), x)
+    (verdict,) = json.loads(compare("study.toml", "--solutions", "out", "--json")[1])["solutions"]
+    run = StudyResults.read(document["store"]).to_frame().iloc[0]
+    assert (verdict["status"], verdict["score"]) == ("optimal", run.accuracy)
+    assert verdict["objective"] == pytest.approx(run.objective, rel=1e-5)
+    assert f"{run.accuracy:.3f}" in compare("study.toml", "--solutions", "out")[1]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -73,6 +90,7 @@ def test_after_ctrl_c_the_same_command_resumes(compare, tmp_path, warm_server, m
         (["--out", "mine.py"], "is a file"),
         (["study.toml", "--workers", "9999"], "would compete"),
         (["study.toml", "--report-only"], "runs nothing"),
+        (["study.toml", "--solutions", "."], "no file that is named after"),
         (["--report-only"], "No such file"),
     ],
 )

@@ -6,6 +6,8 @@ import pandas as pd
 from kreinopt.studies.runner import Row
 
 SHIFT_SECONDS = 0.01
+# Two predicted values agree within this share of the predictions' standard deviation.
+_SAME_VALUE = 0.01
 _ERRORS = ["primal_residual", "dual_residual", "gap"]
 
 # fmt: off
@@ -15,7 +17,7 @@ COLUMNS = (
     "primal_residual", "dual_residual", "gap", "scope", "objective", "objective_error",
     "accuracy", "baseline", "agreement", "support", "caveat", "backend", "backend_status", "options",
     "deadline", "memory_limit", "threads", "solver_version", "versions", "processor", "finished", "problem",
-    "score", "scoring", "adaptation",
+    "score", "scoring", "label", "as_it_comes", "score_error",
 )
 _STEP_COLUMNS = (
     "formulation", "data", "n", "C", "solver", "limit", "status", "iterations", "seconds", *_ERRORS,
@@ -23,7 +25,8 @@ _STEP_COLUMNS = (
 )
 _FLOATS = (
     "C", "compile_seconds", "solve_seconds", "decompose_seconds", "peak_mb", "primal_residual",
-    "dual_residual", "gap", "objective", "objective_error", "accuracy", "agreement", "memory_limit", "score",
+    "dual_residual", "gap", "objective", "objective_error", "accuracy", "agreement", "memory_limit",
+    "score", "baseline",
 )
 # fmt: on
 
@@ -50,7 +53,7 @@ def _frame(rows: list[Row], references: dict[str, Row], columns: tuple[str, ...]
     whole = (
         {
             "score": row.get("accuracy"),
-            "scoring": "accuracy",
+            "scoring": "accuracy" if "accuracy" in row else None,
             **row,
             **_against(row, references.get(row["problem"])),
         }
@@ -86,9 +89,13 @@ def _references(rows: list[Row]) -> dict[str, Row]:
 def _against(row: Row, reference: Row | None) -> Row:
     if reference is None or "objective" not in row:
         return {}
-    ours, theirs = (np.frombuffer(r["predictions"], dtype="<u2") for r in (row, reference))
+    are_values = row.get("scoring") == "r2"
+    ours, theirs = (
+        np.frombuffer(r["predictions"], dtype="<f8" if are_values else "<u2") for r in (row, reference)
+    )
+    agree = np.abs(ours - theirs) <= _SAME_VALUE * theirs.std() if are_values else ours == theirs
     error = abs(row["objective"] - reference["objective"]) / (abs(reference["objective"]) or 1.0)
-    return {"objective_error": error, "agreement": np.count_nonzero(ours == theirs) / len(ours)}
+    return {"objective_error": error, "agreement": float(np.mean(agree))}
 
 
 def cases_of(frame: pd.DataFrame) -> pd.DataFrame:

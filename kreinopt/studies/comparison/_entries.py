@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from kreinopt.errors import InputError
 from kreinopt.formulations import Formulation
-from kreinopt.model_selection import METHODS
+from kreinopt.model_selection import METHODS, REGRESSIONS
 from kreinopt.solvers import DEFAULT_TOL, Backend, Settings, available_solvers, configure
 from kreinopt.studies.data import StudyData, built_in_data
 from kreinopt.studies.settings import require_known
@@ -26,9 +26,11 @@ class Contender:
     version: str = ""
 
     @property
-    def adaptation(self) -> str | None:
-        """What stands between the problem and the solver as it comes."""
-        return getattr(self.backend, "label", None)
+    def columns(self) -> dict[str, Any]:
+        """What a reader must know in order to compare its times with others'."""
+        label = "the solver that kreinopt chooses" if self.backend is None else self.backend.label
+        as_it_comes = self.backend is not None and not self.backend.rescale
+        return {"solver_version": self.version, "label": label, "as_it_comes": as_it_comes}
 
     def current_version(self) -> str:
         if self.backend is not None:
@@ -39,7 +41,12 @@ class Contender:
 
 def formulation(entry: Any) -> Formulation:
     if isinstance(entry, str):
-        known = {m.name.replace("-", "_"): m.model for m in METHODS if isinstance(m.model, Formulation)}
+        # "krein" and "askf" name methods for classes here, so theirs for values take a suffix.
+        named = {f"{m.name}_regression": m.model for m in REGRESSIONS if m.name.startswith("askf")}
+        named |= {m.name: m.model for m in (*REGRESSIONS, *METHODS)}
+        known = {
+            name.replace("-", "_"): model for name, model in named.items() if isinstance(model, Formulation)
+        }
         require_known([name := entry.lower().replace("-", "_")], known, "formulation")
         entry = known[name]
     if not isinstance(entry, Formulation):

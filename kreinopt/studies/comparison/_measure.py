@@ -2,7 +2,6 @@
 
 import pickle
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
@@ -11,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from kreinopt.errors import SolverError
-from kreinopt.estimators import Classes, Fit, Training, TrainingSet
+from kreinopt.estimators import Fit
 from kreinopt.formulations import ASKF, Formulation, KreinDual
-from kreinopt.program import Task
 from kreinopt.solvers import Settings, Status, advice, available_solvers, checked, convex_steps, solve_quietly
 from kreinopt.studies.comparison._data import Split, splits
 from kreinopt.studies.comparison._entries import Contender, contender
@@ -82,32 +80,27 @@ def rehearse(begin: Begin, formulation: bytes, solver: bytes, data: bytes, tol: 
 def state(begin: Begin, formulation: bytes, solver: bytes, data: bytes, tol: float) -> Outcome:
     method, split = pickle.loads(formulation), pickle.loads(data)
     begin("stating the problem")
-    statement = method.program(next(_tasks(_training(method, split))))
+    statement = method.program(next(iter(split.training(method).tasks().values())))
     checked(next(convex_steps(statement, Settings(tol=tol))))
     return {"status": "optimal"}
 
 
-def _training(formulation: Formulation, split: Split) -> Training:
-    data = {name: split.sample_data[name] for name in formulation.sample_data}
-    return TrainingSet.of(formulation, split.train, split.y_train, Classes.of, data=data).prepared()
-
-
-def _tasks(training: Training) -> Iterator[Task]:
-    return iter(training.tasks().values())
-
-
 def _fit(formulation: Formulation, solver: Contender, split: Split, tol: float) -> Outcome:
-    training, fits, stating = _training(formulation, split), [], 0.0
-    for task in _tasks(training):
+    training, fits, stating = split.training(formulation), [], 0.0
+    for task in training.tasks().values():
         started = time.perf_counter()
         statement = formulation.program(task)  # this asks for the decomposition
         stating += time.perf_counter() - started
         settings = replace(solver.settings, tol=tol)
         fits.append(Fit.read(*solve_quietly(statement, solver.backend, settings), task))
-    return {"decompose_seconds": stating, **_solved(fits), **_scored(fits, training, split)}
+    expansion = training.expansion(fits)
+    predictions = training.target.predict(expansion.scores(split.test))
+    stored = predictions.astype("<f8" if split.kind == "values" else "<u2").tobytes()
+    facts = {"decompose_seconds": stating, "support": len(expansion.support), "predictions": stored}
+    return facts | solved(fits) | split.scores(predictions)
 
 
-def _solved(fits: list[Fit]) -> Outcome:
+def solved(fits: list[Fit]) -> Outcome:
     """Sums over the one-vs-rest problems, and the worst of their certificates."""
     solutions = [fit.solution for fit in fits]
     worst = max(solutions, key=lambda s: (s.status != Status.OPTIMAL, s.certificate.worst))
@@ -123,18 +116,6 @@ def _solved(fits: list[Fit]) -> Outcome:
         outcome["reason"] = advice(worst.solver, worst.status).partition(". ")[0] + "."
     for name in ("compile_seconds", "solve_seconds", "iterations", "objective"):
         outcome[name] = np.sum([getattr(s, name) for s in solutions]).item()
-    for name in ("primal_residual", "dual_residual", "gap"):
+    for name in ("primal_residual", "dual_residual", "gap", "score_error"):
         outcome[name] = np.max([getattr(s.certificate, name) for s in solutions]).item()
     return outcome
-
-
-def _scored(fits: list[Fit], training: Training, split: Split) -> Outcome:
-    expansion = training.expansion(fits)
-    predictions = training.target.predict(expansion.scores(split.test))
-    accuracy = float(np.mean(predictions == split.y_test))
-    return {
-        "accuracy": accuracy,
-        "score": accuracy,
-        "support": len(expansion.support),
-        "predictions": predictions.astype("<u2").tobytes(),
-    }

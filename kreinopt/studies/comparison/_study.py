@@ -7,16 +7,19 @@ import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from kreinopt.errors import FormulationError, InputError, OptionsError, about
+from kreinopt.estimators import kind_for
 from kreinopt.formulations import ASKF, Formulation
 from kreinopt.solvers import available_solvers
 from kreinopt.studies.comparison import _entries
 from kreinopt.studies.comparison._data import Split, splits
+from kreinopt.studies.comparison._exchange import judge_solutions, write_instances
 from kreinopt.studies.comparison._measure import measure, rehearse, state, trace, warm_up
 from kreinopt.studies.comparison._results import StudyResults
 from kreinopt.studies.comparison._toml import READERS
@@ -37,6 +40,7 @@ class SolverStudy(Study[StudyResults]):
     data : "checkers", "apple_banana", "digits", pairs (K, y), or `StudyData`. A formulation that takes one
         matrix gets the mean of a stack.
     solvers : names, backends, or dicts with "solver" and its "options" or "max_iter". All, by default.
+        "osqp-plain" and the like are the solvers as they come, and "cvxpy" is plain cvxpy.
     sizes : numbers of training samples. By default, all that are not held out.
     Cs : values of C. By default, each formulation keeps its own.
     presets : the certificate's tolerances: "low" (1e-3), "medium" (1e-5), "high" (1e-7), or numbers.
@@ -83,13 +87,13 @@ class SolverStudy(Study[StudyResults]):
         axes = (statements, sets, sizes or [None], Cs, tolerances, contenders)
         require_few_runs(repeats * math.prod(map(len, axes)))
         problems = list(_problems(statements, sets, sizes, Cs, seed))
+        self._problems, self._tightest = problems, min(tolerances)
         entrants = {label: packed(entry, f"The solver {label!r}") for label, entry in contenders.items()}
         self._with_options = {label for label, entry in contenders.items() if entry.settings.options}
 
         def add(problem: Any, label: str, tol: float, place: Row, work: Any, *more: Any) -> None:
             (row, statement, split), (key, solver), entry = problem, entrants[label], contenders[label]
-            own = {"solver": label, "tol": tol, **place, "solver_version": entry.version}
-            own["adaptation"] = entry.adaptation
+            own = {"solver": label, "tol": tol, **place, **entry.columns}
             self._add((row["problem"], key, own), row | own, work, statement, solver, split, tol, *more)
 
         # Solvers take turns and repeats come last, so that a drift in the machine's speed hits all alike.
@@ -116,6 +120,22 @@ class SolverStudy(Study[StudyResults]):
             deadline=2.0,
             name="Built-in solver comparison",
             convergence=convergence,
+        )
+
+    def write_instances(self, folder: str | os.PathLike[str]) -> pd.DataFrame:
+        """Write each problem as `kreinopt.export_problem` does, in every format that can hold it.
+
+        Returns their index, which is also written as instances.csv. It gives a reason for any that is left out.
+        """
+        return write_instances(self._opened(), Path(folder))
+
+    def judge_solutions(self, folder: str | os.PathLike[str]) -> pd.DataFrame:
+        """Certify, at the tightest preset, and score the solutions whose files are named after instances."""
+        return judge_solutions(self._opened(), Path(folder), self._tightest)
+
+    def _opened(self) -> Iterator[tuple[Row, Formulation, Split]]:
+        return (
+            (row, pickle.loads(statement), pickle.loads(split)) for row, statement, split in self._problems
         )
 
     def _check(self, pending: list[tuple[Job, Row]], execute: Executor) -> None:
@@ -165,12 +185,17 @@ def _problems(
             for label, statement in statements.items():
                 if missing := sorted(set(statement.sample_data) - set(data.sample_data)):
                     raise InputError(f"{label!r} needs the sample_data {missing[0]!r}.")
-            cuts = splits(data, sizes, seed, symmetric=any(s.symmetric for s in statements.values()))
-        for split in cuts:
-            forms = {fuses: _sealed(split, fuses) for fuses in {s.takes_stack for s in statements.values()}}
-            baseline = float(np.mean(split.y_test == np.bincount(split.y_train).argmax()))
+            kinds = {label: kind_for(statement, data.y) for label, statement in statements.items()}
+            symmetric = any(statement.symmetric for statement in statements.values())
+            cuts = {
+                kind: splits(data, sizes, seed, symmetric=symmetric, kind=kind)
+                for kind in set(kinds.values())
+            }
+        for size in range(len(sizes or [None])):
+            needs = {(kinds[label], statement.takes_stack) for label, statement in statements.items()}
+            forms = {(kind, fuses): _sealed(cuts[kind][size], fuses) for kind, fuses in needs}
             for label, variant, statement_key, payload in variants:
-                data_key, arrays = forms[variant.takes_stack]
+                split, (data_key, arrays) = cuts[kinds[label]][size], forms[kinds[label], variant.takes_stack]
                 C = getattr(variant, "C", None)
                 row = {
                     "problem": digest((label, statement_key, data_label, data_key))[:16],
@@ -178,7 +203,7 @@ def _problems(
                     "data": data_label,
                     "n": len(split.train),
                     "C": float(C) if isinstance(C, numbers.Real) else None,
-                    "baseline": baseline,
+                    "baseline": split.baseline(),
                 }
                 yield row, payload, arrays
 

@@ -31,13 +31,15 @@ def _solver(table: Table, folder: Path) -> Table:
 
 
 def _data(table: Table, folder: Path) -> Any:
-    dataset = source_of(resolved(table, folder), ())
+    for key in table.keys() & {"test", "test_labels", "groups"}:
+        raise InputError(f"{key} is for a benchmark. A solver study holds out its own test rows.")
     if "source" in table:
-        return dataset
-    if dataset.kind not in ("matrix", "stack"):
+        return source_of(resolved(table, folder), ())
+    dataset = source_of(resolved(table, folder), ["unlabelled"])
+    if not dataset.is_pairwise:
         raise InputError(f"The files hold {dataset.kind}. Make their matrix first, with `kreinopt kernel`.")
     kernel = DoubleCenterer() if table.get("dissimilarity") or dataset.distances else "precomputed"
-    return StudyData(dataset.data, dataset.labels, kernel=kernel)
+    return StudyData(dataset.data, dataset.y, kernel=kernel, unlabelled=table.get("unlabelled"))
 
 
 READERS = {"formulations": _formulation, "data": _data, "solvers": _solver}

@@ -29,9 +29,11 @@ class StudyData:
 
     Parameters
     ----------
-    X, y : all samples and their labels. A solver study holds a quarter of them out, 500 at most.
+    X, y : all samples, and their labels or values. For novelty, y may be None.
+        A solver study holds a quarter of them out, 500 at most.
     kernel, kernel_params : as for `KernelClassifier`. A transformer is fitted on the training rows alone.
     sample_data : the per-sample arrays that a formulation names in its `sample_data`.
+    unlabelled : in a solver study, the label that marks samples which have none.
     """
 
     X: Any
@@ -40,6 +42,7 @@ class StudyData:
     kernel: Any = "precomputed"
     kernel_params: Mapping[str, Any] | None = None
     sample_data: Mapping[str, Any] = field(default_factory=dict)
+    unlabelled: Any = None
 
 
 class Cutter:

@@ -10,7 +10,7 @@ from kreinopt.io import Dataset, ReadOptions, read_dataset
 from kreinopt.studies.settings import Table, listed, made, require_known, value_of
 
 _NAMED = [name for name, p in signature(read_dataset).parameters.items() if p.kind is p.KEYWORD_ONLY]
-READ_KEYS = ("files", *_NAMED, *(option.name for option in fields(ReadOptions)))
+READ_KEYS = ("files", *_NAMED, *(option.name for option in fields(ReadOptions) if option.name != "rules"))
 
 
 def resolved(table: Table, folder: Path) -> Table:

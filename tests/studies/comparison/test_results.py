@@ -65,7 +65,7 @@ def test_the_reference_is_certified_and_from_the_tightest_tolerance():
 def awkward():
     rows = [
         row("p", FORMULA, 0.5),
-        row("p", "_核", 1.0, adaptation="It is given a head start."),
+        row("p", "_核", 1.0, label="with a head start", as_it_comes=False),
         row("p", SCRIPT, status="crashed", processor="q"),
     ]
     return results(*({**r, "formulation": SCRIPT, "data": "[x]"} for r in rows), planned=4, name=SCRIPT)
@@ -97,7 +97,7 @@ def test_the_report_is_one_file_and_names_stay_text(report):
     assert "script" not in dict(page.tags)
     for words in (SCRIPT, f"{FORMULA} 500 ms", "next: _核†, 2.0 ×", "3 of 4 runs", "different processors"):
         assert words in page.text
-    assert "_核†" in page.text and "It is given a head start." in page.text and "Not recorded." in page.text
+    assert "_核†" in page.text and "with a head start" in page.text and "not recorded" in page.text
     pictures = page.pictures()
     assert len(pictures) == 5 and all({FORMULA, "_核"} <= texts for texts in pictures)
 

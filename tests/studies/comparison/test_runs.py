@@ -7,12 +7,13 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 import pytest
-from sklearn.svm import SVC
+from sklearn.dummy import DummyRegressor
+from sklearn.svm import SVC, SVR, OneClassSVM
 from threadpoolctl import threadpool_info
 
 from kreinopt import KernelClassifier
 from kreinopt.errors import FormulationError, InputError, SolverError
-from kreinopt.formulations import ASKF, LPSVM, KreinDual
+from kreinopt.formulations import ASKF, LPSVM, CrammerSinger, KreinDual, OneClassDual, SVRDual
 from kreinopt.solvers import Answer, Backend, Status, _registry, available_solvers, register_solver
 from kreinopt.studies import SolverStudy, StudyData, StudyResults
 from kreinopt.studies.comparison._data import splits
@@ -110,6 +111,45 @@ def test_a_trace_doubles_the_limit_until_the_run_is_certified(warm_server, tmp_p
         assert list(own.status) == ["iteration_limit"] * (len(own) - 1) + ["optimal"]
         assert own.objective_error.iloc[0] > 0.01 > 1e-5 > own.objective_error.iloc[-1]
         assert own.accuracy.iloc[-1] == runs.accuracy[40, solver]
+
+
+def test_a_solver_as_it_comes_is_a_contender_and_the_helped_one_is_marked(warm_server, tmp_path):
+    results = SolverStudy("lp", "checkers", ["highs", "highs-plain"], sizes=30).run(tmp_path / "store.sqlite")
+    helped, plain = results.to_frame().itertuples()
+    assert (helped.as_it_comes, plain.as_it_comes) == (False, True) and "generation" in helped.label
+    assert plain.objective == pytest.approx(helped.objective, rel=1e-5)
+
+
+def test_values_and_novelty_match_libsvm(run):
+    X, _ = blobs()
+    data = StudyData(X, X @ [1.5, -2, 0.5], kernel="rbf")
+    statements = {"svr": SVRDual(C=3), "one": OneClassDual(nu=0.3)}
+    svr, _, one, _ = run(
+        SolverStudy(statements, {"d": data}, ["auto", "clarabel"], presets="high")
+    ).itertuples()
+    (split,) = splits(data, None, 0, symmetric=True, kind="values")
+    expected = (
+        SVR(C=3, kernel="precomputed", tol=1e-9)
+        .fit(split.train, split.y_train)
+        .score(split.test, split.y_test)
+    )
+    assert (svr.scoring, svr.score, svr.agreement) == ("r2", pytest.approx(expected, abs=1e-4), 1)
+    assert svr.baseline == pytest.approx(
+        DummyRegressor().fit(split.train, split.y_train).score(split.test, split.y_test)
+    )
+    inliers = OneClassSVM(nu=0.3, kernel="precomputed", tol=1e-9).fit(split.train).predict(split.test) == 1
+    assert 0 < one.score == inliers.mean() < 1 and np.isnan([one.accuracy, svr.accuracy, one.baseline]).all()
+
+
+def test_joint_classes_and_unlabelled_samples_match_the_estimator(run):
+    X, y = blobs(3, 60)
+    data = StudyData(X, np.where(np.arange(60) % 5, y, -1), kernel="rbf", unlabelled=-1)
+    (row,) = run(SolverStudy(CrammerSinger(), {"d": data}, "auto")).itertuples()
+    (split,) = splits(data, None, 0, symmetric=True)
+    model = KernelClassifier(CrammerSinger(), unlabelled=-1).fit(split.train, split.y_train)
+    assert split.y_train.min() == -1 < split.y_test.min()
+    assert row.objective == pytest.approx(model.solutions_[0].objective, rel=1e-4)
+    assert row.accuracy == model.score(split.test, split.y_test) > row.baseline
 
 
 def test_own_statements_stacks_and_many_classes_match_the_estimator(run):

@@ -1,0 +1,244 @@
+"""Problems for solvers outside kreinopt, and the verdict on what they send back."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kreinopt.errors import ConvergenceWarning, FormulationError, InputError, KreinoptError, about
+from kreinopt.estimators import Fit, Training, kind_for
+from kreinopt.formulations import Formulation
+from kreinopt.program import Program
+from kreinopt.solvers import (
+    DEFAULT_TOL,
+    Answer,
+    Backend,
+    ConicProblem,
+    Settings,
+    Status,
+    conic_problem,
+    solve_quietly,
+)
+from kreinopt.studies.comparison._data import Split
+from kreinopt.studies.comparison._formats import (
+    PROBLEM_FORMATS,
+    SOLUTION_FORMATS,
+    formats_for,
+    read_solution,
+    write_problem,
+)
+from kreinopt.studies.comparison._measure import solved
+from kreinopt.studies.reports import file_stem, write_frame
+from kreinopt.studies.runner import Row
+from kreinopt.support import warn
+from kreinopt.validation import require_number, scoring_array
+
+# An optimum for others to measure against must be better than their tolerance.
+_OPTIMUM_TOL = 1e-8
+_PLACE = ("formulation", "data", "n", "C")
+_VERDICT = ("status", "objective", "primal_residual", "dual_residual", "gap")
+
+Problem = tuple[Row, Formulation, Split]
+
+
+def export_problem(
+    formulation: Formulation, K: Any, y: Any, path: str | os.PathLike[str], **data: Any
+) -> dict[Path, float]:
+    """Write the problem that a fit would solve, in the scale of K, with kreinopt's certified optimum.
+
+    Parameters
+    ----------
+    formulation, K, y : as for `KernelClassifier` and its `fit`, or for the regressor or detector.
+    path : ends in .mps, .mat (the Maros–Mészáros layout) or .npz, which alone can hold cones.
+    data : the per-sample arrays that the formulation names.
+
+    Returns each file's optimal objective. Several classes or outputs give the files NAME-0, NAME-1 and so on.
+    """
+    if (suffix := (path := Path(path)).suffix.lower()) not in PROBLEM_FORMATS:
+        raise InputError(f"cannot write {path}: a problem's name ends in {', '.join(PROBLEM_FORMATS)}")
+    programs = _programs(formulation, _whole(formulation, K, y, data).training(formulation))
+    objectives = {}
+    for stem, program in zip(_stems(path.stem, len(programs)), programs, strict=True):
+        if suffix not in formats_for(problem := conic_problem(program, bounds=True)):
+            raise InputError(f"cannot write {path}: the problem has cones, which only .npz can hold")
+        write_problem(path.with_stem(stem), problem, optimum := _optimum(program, stem))
+        objectives[path.with_stem(stem)] = optimum["objective"]
+    return objectives
+
+
+def judge_solution(
+    formulation: Formulation,
+    K: Any,
+    y: Any,
+    x: Any,
+    *,
+    test: Any = None,
+    tol: float = DEFAULT_TOL,
+    **data: Any,
+) -> dict[str, Any]:
+    """The certificate of a solution to the problem that `export_problem` writes, and its test score.
+
+    Parameters
+    ----------
+    formulation, K, y, data : those that were exported.
+    x : all the problem's variables, as an array or a file; for several problems, a list of those. A file is
+        .npy, or text that has the numbers alone or lines such as "x0 0.5".
+    test : a pair of the test rows' similarities to the training rows, and their labels or values.
+    tol : the status is "optimal" if the residuals and the gap are within it.
+
+    Returns the "status", "objective", "primal_residual", "dual_residual" and "gap", and with `test` the
+    "predictions", their "score" and its name under "scoring". The gap rests on multipliers of kreinopt's own.
+    """
+    require_number("tol", tol)
+    split = _whole(formulation, K, y, data)
+    if test is not None:
+        block = scoring_array(test[0], "The test block", np.shape(K)[1:], "K")
+        truth = np.ones(len(block)) if split.kind == "novelty" else np.asarray(test[1])
+        if len(truth) != len(block):
+            raise InputError(f"test has {len(block)} rows of similarities and {len(truth)} labels.")
+        split = replace(split, test=block, y_test=truth)
+    return _judged(formulation, split, x, tol)
+
+
+def write_instances(problems: Iterable[Problem], folder: Path) -> pd.DataFrame:
+    folder.mkdir(parents=True, exist_ok=True)
+    index = []
+    for row, formulation, split in problems:
+        place = {column: row[column] for column in _PLACE}
+        try:
+            programs = _programs(formulation, split.training(formulation))
+            for stem, program in zip(_stems(_name(row), len(programs)), programs, strict=True):
+                problem, optimum = conic_problem(program, bounds=True), _optimum(program, stem)
+                for suffix in formats_for(problem):
+                    write_problem(folder / (stem + suffix), problem, optimum)
+                sizes = {
+                    "variables": len(problem.q),
+                    "rows": len(problem.b),
+                    "formats": " ".join(formats_for(problem)),
+                }
+                index.append(
+                    {
+                        "name": stem,
+                        **place,
+                        **sizes,
+                        "objective": optimum["objective"],
+                        "error": optimum["error"],
+                    }
+                )
+        except InputError:
+            raise
+        except KreinoptError as error:
+            index.append({**place, "reason": str(error)})
+    columns = ["name", *_PLACE, "variables", "rows", "formats", "objective", "error", "reason"]
+    table = pd.DataFrame(index, columns=columns).astype({"variables": "Int64", "rows": "Int64"})
+    write_frame(folder / "instances.csv", table)
+    return table
+
+
+def judge_solutions(problems: Iterable[Problem], folder: Path, tol: float) -> pd.DataFrame:
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder}.")
+    files = [
+        path
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in SOLUTION_FORMATS and path.name != "instances.csv"
+    ]
+    found, rows = {path.stem: path for path in files}, []
+    for path in set(files) - set(found.values()):
+        raise InputError(f"{path} and {found[path.stem]} are solutions to the same problem.")
+    for row, formulation, split in problems:
+        stems = _stems(_name(row), len(split.training(formulation).tasks()))
+        if not found.keys().isdisjoint(stems):
+            for missing in set(stems) - found.keys():
+                raise InputError(
+                    f"{folder} has no solution to {missing}, which the model needs beside the others."
+                )
+            verdict = _judged(formulation, split, [found.pop(stem) for stem in stems], tol)
+            rows.append({"name": _name(row), **row, **verdict})
+    if not rows:
+        raise InputError(
+            f"{folder} has no file that is named after a problem of this study and ends in "
+            f"{', '.join(SOLUTION_FORMATS)}."
+        )
+    if found:
+        warn(
+            f"{len(found)} file(s) are named after no problem of this study, such as {next(iter(found.values()))}."
+        )
+    return pd.DataFrame(rows, columns=["name", *_PLACE, *_VERDICT, "scoring", "score", "baseline"])
+
+
+class _Given(Backend):
+    """It gets the problem as it was exported, and answers with the solution from outside."""
+
+    name, bounds, rescale = "given", True, False
+    cones = frozenset({"soc", "psd", "exp", "power"})
+
+    def __init__(self, source: Any) -> None:
+        self._source = source
+
+    def solve(self, problem: ConicProblem, settings: Settings, start: Any) -> Answer:
+        return Answer(status=Status.INACCURATE, x=read_solution(self._source, len(problem.q)))
+
+
+def _judged(formulation: Formulation, split: Split, x: Any, tol: float) -> Row:
+    training = split.training(formulation)
+    tasks, fits = list(training.tasks().values()), []
+    is_several = isinstance(x, list | tuple) and not all(isinstance(value, float | int) for value in x)
+    if len(sources := list(x) if is_several else [x]) != len(tasks):
+        raise InputError(
+            f"There are {len(tasks)} problems, so x must list as many solutions, not {len(sources)}."
+        )
+    for task, source in zip(tasks, sources, strict=True):
+        program = _single(formulation.program(task))
+        fits.append(Fit.read(*solve_quietly(program, _Given(source), Settings(tol=tol)), task))
+    verdict = {name: value for name, value in solved(fits).items() if name in _VERDICT}
+    if not len(split.test):
+        return verdict
+    predictions = training.target.predict(training.expansion(fits).scores(split.test))
+    return verdict | split.scores(predictions) | {"predictions": predictions}
+
+
+def _whole(formulation: Formulation, K: Any, y: Any, data: dict[str, Any]) -> Split:
+    for name in data.keys() - set(getattr(formulation, "sample_data", ())):
+        raise InputError(f"{name} is no argument, and the formulation does not list it in sample_data.")
+    return Split(kind_for(formulation, y), K, np.empty(0), y, np.empty(0), data)
+
+
+def _programs(formulation: Formulation, training: Training) -> list[Program]:
+    return [_single(formulation.program(task)) for task in training.tasks().values()]
+
+
+def _single(statement: Any) -> Program:
+    if not isinstance(statement, Program) or statement.then is not None:
+        raise FormulationError(
+            "The method solves a sequence of problems, each made from the last, so no one file states it."
+        )
+    return statement
+
+
+def _optimum(program: Program, name: str) -> Row:
+    with about(name):
+        solution, _ = solve_quietly(program, None, Settings(tol=_OPTIMUM_TOL))
+    if (error := solution.certificate.worst) > DEFAULT_TOL:
+        warn(
+            ConvergenceWarning(
+                f"No optimum of {name} could be certified, so its objective is written as NaN."
+            )
+        )
+        return {"objective": np.nan, "error": error}
+    values = {f"optimal_{key}": solution.values[key] for key in program.variables}
+    return {"objective": solution.objective, "error": error, **values}
+
+
+def _name(row: Row) -> str:
+    """It ends in the problem's digest, so a solution to other data or another statement finds no match."""
+    C = "" if row["C"] is None else f"C{row['C']:g}".replace(".", "_")
+    return f"{file_stem(row['formulation'], row['data'])}-{file_stem('n' + str(row['n']), C)}-{row['problem'][:8]}"
+
+
+def _stems(stem: str, count: int) -> list[str]:
+    return [stem] if count == 1 else [f"{stem}-{k}" for k in range(count)]
