@@ -65,6 +65,8 @@ nav:
       - not-convex.md
       - solvers.md
       - comparing-solvers.md
+      - exchanging-problems.md
+      - benchmarks.md
       - architecture.md
   - Results:
       - results/README.md

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from kreinopt.cli._benchmark import benchmark
 from kreinopt.cli._compare import compare
 from kreinopt.cli._demo import demo, solvers
 from kreinopt.cli._evaluate import evaluate
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _command in (demo, inspect, evaluate, fit, predict, kernel, compare, solvers):
+for _command in (demo, inspect, evaluate, fit, predict, kernel, benchmark, compare, solvers):
     app.command()(with_option_groups(_command))
 
 

@@ -1,0 +1,194 @@
+"""A benchmark's methods and data sets, from the forms in which people write them."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+from sklearn.base import clone
+from sklearn.model_selection import train_test_split
+
+from kreinopt.errors import InputError, about
+from kreinopt.formulations import Formulation
+from kreinopt.io import Dataset, ReadOptions, as_dataset, read_column
+from kreinopt.model_selection import (
+    METHODS,
+    REGRESSIONS,
+    Method,
+    Plan,
+    method_of,
+    option_names,
+    planned,
+    silently,
+)
+from kreinopt.studies.benchmark._own_kernel import OwnKernel
+from kreinopt.studies.data import StudyData, built_in_data, resolved, source_of
+from kreinopt.studies.settings import Table, listed, made, require_known, value_of
+from kreinopt.validation import count, require_count
+
+# What a row's `scoring` can be, and its name among the scores of `evaluate`.
+CLASS_SCORES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced_accuracy",
+    "auc": "auc",
+    "graded": "graded_score",
+}
+VALUE_SCORES = {"r2": "r2", "rmse": "rmse", "mae": "mae"}
+
+_BUILT_IN_SAMPLES = 500
+_OWN_KEYS = ("samples", "sample_data")
+_SET_BY_THE_BENCHMARK = ("method", "params", "data", "seed", "n_jobs", "normal")
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A method as `evaluate` takes it, and the values that the user has chosen for it."""
+
+    method: Any
+    grid: Mapping[str, list[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A data set with its settings, and the methods as they apply to it."""
+
+    plan: Plan
+    methods: dict[str, Method]
+    scoring: str
+
+    def prepared(self, n_splits: int) -> Plan:
+        """It has no methods, so that adding one leaves the other runs' keys alone."""
+        plan = replace(self.plan, methods=list(self.methods.values())).prepared(silently)
+        # As in `evaluate`, values that depend on their two samples alone are computed once for all folds.
+        pairs = None if plan.dataset.is_pairwise or n_splits == 1 else plan.recipe.pairs(plan.dataset)
+        return replace(plan if pairs is None else plan.compared(pairs), methods=[])
+
+
+def method_entry(entry: Any, seed: int) -> Entry:
+    given = entry if isinstance(entry, Mapping) else {"method": entry}
+    require_known(given, ("method", "grid"), "key")
+    if (method := given.get("method")) is None:
+        raise InputError("it must say which method it is, under the key 'method'.")
+    if isinstance(method, str):
+        try:
+            method_of(method)
+        except InputError:
+            require_known([method], dict.fromkeys(known.name for known in (*METHODS, *REGRESSIONS)), "method")
+    grid = {name: listed(values, name) for name, values in value_of(dict(given), "grid", dict, {}).items()}
+    require_known(
+        grid, sorted(method_of(method).parameters | method_of(method, True).parameters), "parameter"
+    )
+    if not isinstance(method, str | Method):
+        params = method.get_params()
+        unseeded = [
+            key for key in params if key.rpartition("__")[2] == "random_state" and params[key] is None
+        ]
+        method = clone(method).set_params(**dict.fromkeys(unseeded, seed))
+    return Entry(method, grid)
+
+
+def source_entry(entry: Any, entries: Mapping[str, Entry], scoring: str | None, seed: int) -> Source:
+    table = (
+        dict(entry)
+        if isinstance(entry, Mapping)
+        else {"files" if isinstance(entry, os.PathLike) else "source": entry}
+    )
+    settings = [name for name in option_names() if name not in _SET_BY_THE_BENCHMARK]
+    source, options = source_of(table, (*settings, *_OWN_KEYS)), {k: table[k] for k in settings if k in table}
+    if isinstance(source, str):
+        source = built_in_data(source.lower())
+        table.setdefault("samples", _BUILT_IN_SAMPLES)
+    dataset, more, columns = _dataset(source)
+    for name, values in value_of(table, "sample_data", dict, {}).items():
+        is_file = isinstance(values, str | os.PathLike)
+        columns[name] = read_column(Path(values), name, dataset, ReadOptions()) if is_file else values
+    if "files" in table:  # they were read with it
+        options.pop("groups", None)
+    elif isinstance(groups := options.get("groups"), os.PathLike):
+        options["groups"] = read_column(Path(groups), "groups", dataset, ReadOptions())
+    regress = bool(options.get("regress")) or dataset.regress
+    scoring = options.get("scoring", scoring) or ("r2" if regress else "accuracy")
+    require_known([scoring], VALUE_SCORES if regress else CLASS_SCORES, "scoring")
+    options = {**more, **options, "scoring": scoring, "seed": seed}
+    # First without the methods, so that a fault in the data is not blamed on one.
+    plan = planned(dataset, **options)
+    methods = {}
+    for name, own in entries.items():
+        with about(f"method {name!r}"):
+            method = method_of(own.method, regress)
+            if method.learns == "novelty":
+                raise InputError(
+                    "A detector of novelty is not scored as the others are. Use `kreinopt evaluate`."
+                )
+            wanted = {key: columns[key] for key in method.sample_data if key in columns}
+            alone = planned(plan.dataset, method=[method], params=own.grid, data=wanted, **options)
+        methods[name], plan = (
+            replace(alone.methods[0], name=name),
+            replace(plan, data={**plan.data, **alone.data}),
+        )
+    if "samples" in table:
+        plan = _subset(plan, table["samples"], regress, seed)
+    return Source(plan, methods, scoring)
+
+
+def _dataset(source: Any) -> tuple[Dataset, Table, Table]:
+    """The dataset, the arguments of `evaluate` that come with it, and its per-sample data."""
+    if isinstance(source, tuple) and len(source) == 2:
+        return as_dataset(*source), {}, {}
+    if isinstance(source, Dataset):
+        return source, {}, {}
+    if not isinstance(source, StudyData):
+        raise InputError(
+            f"it must be a name, a Path, a pair (X, y), a dataset or a StudyData, not a {type(source).__name__}."
+        )
+    if isinstance(source.kernel, str) and source.kernel == "precomputed":
+        return as_dataset(source.X, source.y), {}, dict(source.sample_data)
+    rows = as_dataset(Dataset("rows", list(range(count(source.X)))), source.y)
+    return rows, {"kernel": OwnKernel(data=source)}, dict(source.sample_data)
+
+
+def _subset(plan: Plan, size: Any, regress: bool, seed: int) -> Plan:
+    """In the proportions of the classes, and of a data set's own training and test parts."""
+    require_count("samples", size)
+    dataset = plan.dataset
+    if size >= len(dataset):
+        return plan
+    if dataset.is_pairwise and dataset.data.shape[1] < len(dataset):
+        raise InputError("samples needs all pairs, and a test matrix has none among its own samples.")
+    strata = np.zeros(len(dataset), int) if regress else 2 * np.unique(dataset.y, return_inverse=True)[1]
+    strata[dataset.training_rows] += 1
+    try:
+        rows = np.sort(
+            train_test_split(np.arange(len(dataset)), train_size=size, stratify=strata, random_state=seed)[0]
+        )
+    except ValueError as error:
+        raise InputError(f"{size} samples cannot be drawn in the classes' proportions: {error}") from None
+    part = plan.take(rows)
+    return replace(
+        part, dataset=replace(part.dataset, split=None if dataset.split is None else dataset.split[rows])
+    )
+
+
+def _method_table(table: Table, folder: Path) -> Table:
+    require_known(table, ("statement", "estimator", "parameters", "grid"), "key")
+    if len(keys := table.keys() & {"statement", "estimator"}) != 1:
+        raise InputError("It needs either a `statement` or an `estimator`.")
+    reference = value_of(table, keys.pop(), str)
+    method = made(reference, table, folder) if ":" in reference else reference
+    # A formulation's parameters would otherwise be searched over the built-in grid.
+    fixed = value_of(table, "parameters", dict, {}) if isinstance(method, str | Formulation) else {}
+    return {
+        "method": method,
+        "grid": {name: [value] for name, value in fixed.items()} | value_of(table, "grid", dict, {}),
+    }
+
+
+def _data_table(table: Table, folder: Path) -> Table:
+    """With the command line's cache, so that resuming does not build the Reeb graphs again."""
+    return {"cache": user_cache_path("kreinopt") / "reeb-graphs", **resolved(table, folder)}
+
+
+READERS = {"methods": _method_table, "data": _data_table}

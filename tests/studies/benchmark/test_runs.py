@@ -1,0 +1,182 @@
+"""Real benchmarks in real workers, and what is checked before the first run."""
+
+import os
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
+from sklearn.svm import SVC
+
+from kreinopt.errors import InputError
+from kreinopt.formulations import KreinDual
+from kreinopt.io import Dataset
+from kreinopt.model_selection import evaluate
+from kreinopt.studies import Benchmark, BenchmarkResults, StudyData
+
+RANDOM = np.random.default_rng(0)
+Y = np.arange(48) % 2
+X = RANDOM.normal(size=(48, 3)) + 0.7 * Y[:, None]
+K, TANH = X @ X.T, np.tanh(X @ X.T - 1)
+
+
+@pytest.fixture
+def run(warm_server, tmp_path):
+    return lambda *given, **settings: Benchmark(*given, **settings).run(tmp_path / "store.sqlite")
+
+
+def test_repeated_nested_folds_are_scikit_learns(run):
+    grid = {"C": [1e-3, 1.0]}
+    results = run(
+        {"svm": {"method": SVC(kernel="precomputed"), "grid": grid}}, {"d": (K, Y)}, folds=2, repeats=2
+    )
+    expected = [
+        cross_val_score(
+            GridSearchCV(SVC(kernel="linear"), grid, cv=StratifiedKFold(5, shuffle=True, random_state=seed)),
+            X,
+            Y,
+            cv=StratifiedKFold(2, shuffle=True, random_state=seed),
+        )
+        for seed in (0, 1)
+    ]
+    assert list(results.to_frame().score) == pytest.approx(np.ravel(expected)) and np.ptp(expected) > 0
+    assert results.scores == {"d": {"svm": pytest.approx(np.mean(expected))}}
+    assert set(results.to_frame().baseline) == {0.5}
+
+
+def test_names_and_formulations_score_as_evaluate_does(run):
+    class Capped(KreinDual):
+        sample_data = ("cap",)
+
+        def program(self, task):
+            base = super().program(task)
+            return base.subject_to(cap=cp.sum(base.variables["alpha"]) <= task.data["cap"].sum())
+
+    caps = {"cap": np.linspace(0.01, 0.05, 48)}
+    methods = {"krein": "krein", "Capped": Capped(), "nn": "nn"}
+    results = run(methods, {"d": {"source": (TANH, Y), "sample_data": caps}}, folds=2, scoring="auc")
+    report = evaluate(TANH, Y, method=list(methods.values()), data=caps, folds=2, scoring="auc").report
+    assert results.scores["d"] == pytest.approx({row["method"]: row["auc"] for row in report["results"]})
+
+
+def test_regression_and_a_kernel_that_is_computed_once_a_fold(run, tmp_path):
+    def kernel(A, B):
+        with (tmp_path / "calls").open("a") as log:
+            log.write(f"{len(A)}x{len(B)} ")
+        return A @ B.T
+
+    values = X @ [1, 2, 3] + RANDOM.normal(size=48)
+    methods = {f"alpha {alpha}": KernelRidge(kernel="precomputed", alpha=alpha) for alpha in (1, 100)}
+    data = {"d": {"source": StudyData(X, values, kernel=kernel), "regress": True}}
+    results = run(methods, data, folds=3, scoring="rmse")
+    folds = {"cv": KFold(3, shuffle=True, random_state=0), "scoring": "neg_root_mean_squared_error"}
+    expected = {name: -cross_val_score(model, K, values, **folds).mean() for name, model in methods.items()}
+    assert results.scores["d"] == pytest.approx(expected) and results.ranks == {"alpha 1": 1, "alpha 100": 2}
+    assert sorted((tmp_path / "calls").read_text().split()) == ["16x32"] * 3 + ["32x32"] * 3
+
+
+def test_groups_keep_twins_apart_and_an_own_split_is_used_once(run):
+    points, labels = np.repeat(RANDOM.normal(size=(30, 20)), 2, axis=0), np.repeat(np.arange(30) % 2, 2)
+    twins = (points @ points.T, labels)
+    split = Dataset("matrix", K, labels=Y, split=np.repeat(["train", "test"], [30, 18]), views=("K",))
+    data = {"loose": twins, "grouped": {"source": twins, "groups": np.arange(60) // 2}, "split": split}
+    results = run("nn", data, repeats=2)
+    assert results.scores["loose"]["nn"] > 0.85 and results.scores["grouped"]["nn"] < 0.7
+    assert results.to_frame().query("data == 'split'")[["n_train", "n_test"]].to_numpy().tolist() == [
+        [30, 18]
+    ]
+
+
+class Fails(ClassifierMixin, BaseEstimator):
+    def __init__(self, how):
+        self.how = how
+
+    def fit(self, X, y):
+        {"raises": lambda: 1 / 0, "dies": lambda: os._exit(7)}[self.how]()
+
+
+def test_failures_are_rows_of_the_method_or_of_the_whole_fold(run):
+    def broken(A, B):
+        raise OSError("no such tool")
+
+    data = {"d": (K, Y), "broken": StudyData(X, Y, kernel=broken)}
+    results = run({"raises": Fails("raises"), "dies": Fails("dies"), "nn": "nn"}, data, folds=2)
+    runs = results.to_frame()
+    assert list(runs.status) == ["error", "crashed", "scored"] * 2 + ["error"] * 6
+    assert "ZeroDivisionError" in runs.reason[0] and runs.reason[6:].str.contains("no such tool").all()
+    assert results.scores["d"]["dies"] is None and results.ranks == {"raises": 2.25, "dies": 2.25, "nn": 1.5}
+    assert list(runs.baseline[:6]) == [0.5] * 6
+
+
+def test_an_uncertified_fit_is_noted(run):
+    results = run(
+        {"k": {"method": "krein", "grid": {"C": 100}}}, {"d": {"source": (TANH, Y), "max_iter": 1}}, folds=2
+    )
+    assert not results.to_frame().certified.any() and "k warned on 2 of 2 folds of d" in results.notes[0]
+
+
+def test_a_wider_benchmark_runs_only_what_is_new(warm_server, tmp_path):
+    store, counts = tmp_path / "store.sqlite", []
+    data = {"d": StudyData(X, Y, kernel="rbf")}
+    Benchmark("nn", data, folds=2).run(store)
+    wider = Benchmark({"nn": "nn", "forest": RandomForestClassifier(3)}, data, folds=2, repeats=2)
+    first = wider.run(store, progress=lambda *pair: counts.append(pair))
+    assert counts == [(done, 8) for done in range(2, 9)]
+    assert BenchmarkResults.read(store).scores == first.scores == wider.run(tmp_path / "other.sqlite").scores
+
+
+def keys(**changes):
+    return set(Benchmark(**{"methods": "krein", "data": {"d": (K, Y)}, "folds": 2} | changes)._runs)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"data": {"d": (TANH, Y)}},
+        {"data": {"d": (K, 1 - Y)}},
+        {"data": {"d": {"source": (K, Y), "balanced": True}}},
+        {"data": {"d": {"source": (K, Y), "samples": 40}}},
+        {"methods": {"krein": {"method": "krein", "grid": {"C": 1}}}},
+        {"methods": {"krein": "clip"}},
+        {"scoring": "auc"},
+        {"seed": 1},
+    ],
+)
+def test_a_changed_setting_changes_the_keys(change):
+    assert keys() == keys() and len(keys() | keys(**change)) == 4
+
+
+def test_a_subset_keeps_the_classes_proportions():
+    labels = (np.arange(48) % 4 == 0).astype(int)
+    _, row = next(
+        iter(Benchmark("nn", {"d": {"source": (K, labels), "samples": 24}}, folds=6)._runs.values())
+    )
+    assert (row["n_train"], row["n_test"]) == (20, 4)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"methods": ["krein", "clp"]}, "In methods, 'clp'.*Did you mean 'clip'"),
+        ({"methods": SVC}, "instance"),
+        ({"methods": {"m": {"method": "krein", "grid": {"c": 1}}}}, "'m': Unknown parameter 'c'"),
+        ({"methods": {"m": {"method": "krein", "grid": {"C": -1}}}}, "method 'm': C must be"),
+        ({"methods": "ridge"}, "In data, 'd': method 'ridge'.*predicts values"),
+        ({"methods": "oneclass"}, "detector"),
+        ({"data": {"d": {"source": (K, Y), "regres": True}}}, "Did you mean 'regress'"),
+        ({"data": {"d": (K + np.tri(48), Y)}}, "In data, 'd'.*not symmetric"),
+        ({"data": {"d": StudyData(X, Y[1:], kernel="rbf")}}, "48 samples"),
+        ({"data": {"d": {"source": (K, Y), "samples": 1}}}, "cannot be drawn"),
+        ({"data": "iris"}, "Unknown data set"),
+        ({"folds": 30}, "In data, 'd': Too few samples for 30 folds"),
+        ({"folds": 1}, "at least 2"),
+        ({"scoring": "rmse"}, "Unknown scoring 'rmse'"),
+        ({"repeats": 10**9}, "200,000 at most"),
+    ],
+)
+def test_a_mistake_is_named(change, words):
+    with pytest.raises(InputError, match=words):
+        keys(**change)
