@@ -51,6 +51,7 @@ nav:
       - choosing.md
   - Learn:
       - methods.md
+      - regression.md
       - fusion.md
       - model-files.md
   - Bring your data:
@@ -74,6 +75,7 @@ nav:
       - results/distances.md
       - results/speed.md
       - results/solvers.md
+      - results/regression.md
       - results/fusion.md
       - results/path-kernels.md
       - results/shapes.md

@@ -116,12 +116,13 @@ class ASKFRegressor(PooledSpectrum, StatementRegressor):
 
     `C` and `epsilon` are as in `KreinSVR`, and the other parameters and attributes as in `ASKFClassifier`.
     The defaults suit a y whose spread is near 1. `KernelRegressorCV(ASKFRegression())` tunes them in any unit.
+    `gamma` is larger than the classifier's, at which the learned spectrum loses directions that the values need.
     """
 
     C: float = 1.0
     epsilon: float = 0.1
     beta: float = 1.0
-    gamma: float = 1.0
+    gamma: float = 10.0
     delta: float = 1.0
     n_components: int | None = None
     _: KW_ONLY

@@ -36,6 +36,8 @@ class ASKFRegression(PooledTube, ASKF):
     unit of y, and β and γ in its square.
     """
 
+    gamma: float = 10.0
+
 
 class StaticASKFRegression(PooledTube, StaticASKF):
     """`ASKFRegression` with t = |l|. With one kernel this is `SVRDual`."""

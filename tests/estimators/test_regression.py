@@ -142,7 +142,9 @@ def test_a_search_equals_grid_search_on_one_decomposition_a_fold(ours, plain, gr
     assert_allclose(ours.predict(K_TEST), theirs.predict(K_TEST), atol=1e-3)
 
 
-@pytest.mark.parametrize("model", [KreinRidgeCV(), KernelRegressorCV(cv=2)], ids=repr)
+@pytest.mark.parametrize(
+    "model", [KreinRidgeCV(), KernelRegressorCV(cv=[(range(35), range(35, 50))])], ids=["ridge", "svr"]
+)
 def test_the_unit_and_offset_of_y_do_not_change_a_tuned_fit(model):
     expected = model.fit(K, y).predict(K_TEST)
     assert model.score(K_TEST, Y_TEST) > 0.7

@@ -12,10 +12,20 @@ from kreinopt import (
     LPSVC,
     ASKFClassifier,
     ASKFClassifierCV,
+    ASKFRegressor,
     KernelClassifier,
     KernelClassifierCV,
+    KernelNoveltyDetector,
+    KernelRegressor,
+    KernelRegressorCV,
+    KreinLogisticRegression,
+    KreinLogisticRegressionCV,
+    KreinOneClassSVM,
+    KreinRidge,
+    KreinRidgeCV,
     KreinSVC,
     KreinSVCCV,
+    KreinSVR,
 )
 from tests.estimators.oracles import TANH, libsvm, points, tanh
 
@@ -38,6 +48,10 @@ TINY_CLASSES = pytest.mark.filterwarnings(
         ASKFClassifier(),
         KernelClassifier(kernel="rbf"),
         KreinSVCCV([1.0], cv=2),
+        KreinSVR(),
+        KreinRidgeCV(3),
+        KreinOneClassSVM(kernel="rbf"),  # two of its checks give features whatever the tags say
+        KreinLogisticRegression(),
     ],
     ids=repr,
 )
@@ -50,11 +64,20 @@ def test_scikit_learns_checks(model):
 @TINY_CLASSES
 @pytest.mark.parametrize(
     "model",
-    [ASKFClassifierCV([1.0], cv=2, variant="static"), KernelClassifierCV(None, {"C": [1]}, 2)],
+    [
+        ASKFClassifierCV([1.0], cv=2, variant="static"),
+        KernelClassifierCV(None, {"C": [1]}, 2),
+        KernelRegressor(),
+        KernelRegressorCV(None, {"C": [1]}, 2),
+        KreinRidge(),
+        ASKFRegressor(),
+        KernelNoveltyDetector(),
+        KreinLogisticRegressionCV([1], 2),
+    ],
     ids=repr,
 )
-def test_the_other_searches_keep_the_conventions(model):
-    """Their fit is KreinSVCCV's, which takes the whole set of checks."""
+def test_the_others_keep_the_conventions(model):
+    """Each shares its fit and its methods with one that takes the whole set of checks."""
     check_estimator(model, legacy=False)
 
 
