@@ -75,12 +75,19 @@ class KreinRidgeCV(Search, StatementRegressor, Landmarks):
             raise InputError(
                 "Leave-one-out takes no groups. Pass a splitter that does, such as cv=GroupKFold()."
             )
-        judge = Judge(self, self.scoring or "neg_mean_squared_error", given.target, params)
+        judge = Judge(self, self.scoring or _minus_squared_error, given.target, params)
         training, alphas = self._prepared(given), [tried["alpha"] for tried, _ in candidates]
         rows, target = training.rows, training.target
         assert isinstance(training.gram, Gram)
         residuals = left_out_residuals(training.gram.spectrum, target.y[rows], target.weight[rows], alphas)
         return np.array([[judge(target.y[rows] - each, (rows, rows)) for each in residuals]]), training
+
+
+def _minus_squared_error(
+    model: Any, predicted: np.ndarray, y: np.ndarray, sample_weight: Any = None
+) -> float:
+    # scikit-learn's own spends longer on its checks than leave-one-out takes.
+    return -float(np.average((predicted - y) ** 2, axis=0, weights=sample_weight).mean())
 
 
 def left_out_residuals(
