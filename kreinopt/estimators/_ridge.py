@@ -19,6 +19,7 @@ from kreinopt.gram import LANDMARK_ADVICE, Gram, Spectrum
 from kreinopt.validation import require_memory
 
 _ALPHAS = (1e-4, 1e3)
+_PANEL = 128
 
 
 @parameters()
@@ -108,16 +109,18 @@ def left_out_residuals(
         d = roots**2
     centred = (y - np.average(y, axis=0, weights=weight)).reshape(n, -1)
     sides = s[:, None] * np.column_stack([np.ones(n), centred])
-    inside, squares = U.T @ sides, U**2
     # Outside the span of U, R is the identity. At full rank that is nothing, and its rounding would swamp a small α.
-    outside, outside_diagonal = (rank < n) * (sides - U @ inside), (rank < n) * (1 - squares.sum(axis=1))
-    left = np.array([alpha / (d + alpha) for alpha in alphas]).T
-    images = (U @ (left[:, :, None] * inside[:, None]).reshape(rank, len(alphas) * sides.shape[1])).reshape(
-        n, len(alphas), -1
+    outside = float(rank < n)
+    factors = np.array([alpha / (d + alpha) for alpha in alphas]) - outside
+    images, diagonals = (
+        np.zeros((len(alphas), *sides.T.shape)) + outside * sides.T,
+        np.full((len(alphas), n), outside),
     )
-    for image, diagonal in zip(
-        images.swapaxes(0, 1) + outside, (squares @ left).T + outside_diagonal, strict=True
-    ):
+    for start in range(0, rank, _PANEL):  # each panel is read from memory once
+        panel, shares = U[:, start : start + _PANEL].T, factors[:, start : start + _PANEL]
+        images += np.tensordot(shares[:, None] * (sides.T @ panel.T), panel, axes=1)
+        diagonals += shares @ panel**2
+    for image, diagonal in zip(images.swapaxes(1, 2), diagonals, strict=True):
         Rs, Ry = image[:, 0], image[:, 1:]
         residuals = Ry - np.outer(Rs, s @ Ry) / (s @ Rs)
         yield (residuals / (s * (diagonal - Rs**2 / (s @ Rs)))[:, None]).reshape(y.shape)
