@@ -137,7 +137,7 @@ class KernelOptions(WorkOptions):
         Option(
             metavar="NAMES",
             help="For distances: exponential, unsquared or squared. For raw scores: none, ranks, "
-            "normalized or profiles. By default, tuning chooses.",
+            "normalized, profiles or, for bit scores, hits. By default, tuning chooses.",
         ),
     ] = ""
     values: Annotated[

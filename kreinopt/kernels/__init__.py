@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from kreinopt.kernels.transforms import (
         DistanceToSimilarity,
         DoubleCenterer,
+        HitProfiles,
         KernelNormalizer,
         KernelStack,
         KernelTransformer,
@@ -37,6 +38,7 @@ __all__ = [
     "DoubleCenterer",
     "FingerprintKernel",
     "GraphKernel",
+    "HitProfiles",
     "KernelNormalizer",
     "KernelStack",
     "MoleculeKernel",

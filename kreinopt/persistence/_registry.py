@@ -50,6 +50,7 @@ KINDS = [
         "kreinopt.kernels:DistanceToSimilarity",
         "mean_distance_ centerer_ diagonal_ _column_names",
     ),
+    Kind("HitProfiles", "kreinopt.kernels:HitProfiles", f"hits_ weights_ {_SCALE}"),
     Kind("ScoreToSimilarity", "kreinopt.kernels:ScoreToSimilarity", f"knots_ profiles_ {_SCALE}"),
     Kind(
         "PseudoEuclideanEmbedding",

@@ -200,3 +200,11 @@ def test_four_rows_of_percentages_are_not_fastanis_table(save):
         read_matrix(save(pd.DataFrame(values, list("abcd")).to_csv(sep="\t", header=False))).values.tolist()
         == values
     )
+
+
+def test_another_programs_table_is_refused_for_prediction(save):
+    training = read_dataset(save(blast(*HITS)))
+    with pytest.raises(InputError, match="table of Mash, but the model was fitted on one of BLAST"):
+        load_prediction(
+            save("a\tq\t0.1\t0\t9/10\n"), kind="matrix", columns=training.names, rules=training.rules
+        )

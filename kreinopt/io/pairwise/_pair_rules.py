@@ -33,6 +33,7 @@ class Pairs(NamedTuple):
 class Conventions:
     """What a program's table means. None where only the table or the user can tell."""
 
+    program: str = ""
     distances: bool | None = None
     absent: float | None = None
     own: float | None = None  # a sample's similarity with itself
@@ -56,7 +57,7 @@ class _Filling:
         return self.trained[name]
 
     def tell(self, name: str, message: str) -> None:
-        if getattr(self.options, name) is None and not self.conventions.is_sparse:
+        if name not in self.trained["given"] and not self.conventions.is_sparse:
             warn(f"{self.path}: {message}; " + option(name, "the option ") + " changes that")
 
     def entries(self, pairs: Pairs, rows: Names, columns: Names, *, backwards: bool = False) -> np.ndarray:
@@ -215,11 +216,19 @@ def matrix_of_pairs(
     if distances is None:
         own = pairs.values[_own(pairs)]
         distances = bool(options.dissimilarity or (own.size and not own.any() and pairs.values.min() >= 0))
+    trained = options.rules.get("program")
+    if trained and conventions.program not in ("", trained):
+        raise InputError(
+            f"it is a table of {conventions.program}, but the model was fitted on one of {trained}"
+        )
+    given = {name for name in ("absent", *RULES) if getattr(options, name) is not None}
     settled = {
         **options.rules,
+        "program": conventions.program,
         "distances": distances,
         "key": options.key,
         "is_sparse": conventions.is_sparse,
+        "given": sorted(given.union(options.rules.get("given", ()))),
     }
     filling = _Filling(path, conventions, options, settled, distances)
     if wanted.n_columns is None:

@@ -195,14 +195,14 @@ def _is_fastanis(path: Path, rows: list[list[str]]) -> bool:
 
 
 BLAST = Program(
-    Conventions(distances=False, absent=0.0, directions="max", is_sparse=True),
+    Conventions("BLAST or DIAMOND", distances=False, absent=0.0, directions="max", is_sparse=True),
     tuple(_BLAST_COLUMNS.split()),
     "bitscore",
     r"([0-9]+[.,][0-9]+|100|-1)( (-1|[0-9]+)){7} \S+ -?[0-9][0-9.,e+]*( .*)?",
     (".m8", ".b6", ".blast6", ".outfmt6"),
 )
 MASH = Program(
-    Conventions(distances=True, absent=1.0),
+    Conventions("Mash", distances=True, absent=1.0),
     ("reference", "query", "distance", "p-value", "shared-hashes"),
     "distance",
     r"\S+ \S+ [0-9]+/[0-9]+",
@@ -210,10 +210,10 @@ MASH = Program(
 )
 # FastANI reports nothing for identities much below 80%.
 FASTANI = Program(
-    Conventions(distances=False, absent=70.0, own=100.0),
+    Conventions("FastANI", distances=False, absent=70.0, own=100.0),
     ("query", "reference", "ani", "mapped", "fragments"),
     "ani",
     fits=_is_fastanis,
 )
-MOTHUR = Program(Conventions(distances=True, absent=1.0), fits=_is_mothurs)
+MOTHUR = Program(Conventions("mothur", distances=True, absent=1.0), fits=_is_mothurs)
 THREE_COLUMNS = Program(Conventions(), fits=_are_named_pairs)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from kreinopt.kernels.transforms._centring import DoubleCenterer
     from kreinopt.kernels.transforms._distances import DistanceToSimilarity
     from kreinopt.kernels.transforms._embedding import PseudoEuclideanEmbedding
+    from kreinopt.kernels.transforms._hits import HitProfiles
     from kreinopt.kernels.transforms._kernel_stack import KernelStack
     from kreinopt.kernels.transforms._multiview import MultiViewData
     from kreinopt.kernels.transforms._normalizing import KernelNormalizer

@@ -10,6 +10,7 @@ from kreinopt.errors import InputError, about, at, either, option
 from kreinopt.io import Dataset
 from kreinopt.kernels import (
     DistanceToSimilarity,
+    HitProfiles,
     KernelNormalizer,
     ScoreToSimilarity,
     diagonal_of,
@@ -35,6 +36,7 @@ class Matrices(Recipe):
         "KernelNormalizer",
         "DistanceToSimilarity",
         "ScoreToSimilarity",
+        "HitProfiles",
     )
 
     dissimilarity: bool = False
@@ -49,6 +51,7 @@ class Matrices(Recipe):
     def require_effect(self, dataset: Dataset) -> None:
         of_distances = self.takes_distances(dataset)
         known = _FOR_DISTANCES if of_distances else _FOR_SCORES[: 1 if dataset.kind == "stack" else None]
+        known = (*known, "hits") if "ranks" in known else known
         for name in listed(self.transform):
             if name not in known:
                 hint = (
@@ -96,6 +99,8 @@ class Matrices(Recipe):
                 names = ["exponential"]
             elif self.takes_distances(dataset):
                 names = ["squared"] if X.min() < 0 and self.squared else list(_FOR_DISTANCES)
+            elif _holds_bits(dataset) and (self.symmetrize or not asymmetry(X, None)):
+                names = ["hits"]
             elif looks_like_raw_scores(X) and (self.symmetrize or not asymmetry(X, None)):
                 names = list(_FOR_SCORES if len(X) <= _SAMPLES_FOR_PROFILES else _FOR_SCORES[:-1])
             else:
@@ -108,6 +113,8 @@ class Matrices(Recipe):
         ]
 
     def _candidate(self, name: Any, width: float = _WIDTHS[0]) -> Candidate:
+        if name == "hits":
+            return Candidate({"transform": name}, HitProfiles(symmetrize=self.symmetrize))
         if name not in _FOR_DISTANCES:
             return Candidate(
                 {"transform": name},
@@ -127,6 +134,12 @@ class Matrices(Recipe):
             return [*steps, scaler], scaler.fit_transform(K)
         warn("A matrix has no positive mean diagonal to divide it by, so all keep their own scales.")
         return steps, K
+
+
+def _holds_bits(dataset: Dataset) -> bool:
+    """The bit scores of a search, with 0 for no hit."""
+    rules = dataset.rules[0] if dataset.kind == "matrix" and dataset.rules else {}
+    return bool(rules.get("is_sparse")) and rules["key"] is None and rules["absent"] == 0
 
 
 def asymmetry(matrix: np.ndarray, names: Sequence[str] | None) -> str | None:
