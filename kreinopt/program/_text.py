@@ -27,5 +27,6 @@ def as_text(
         text = str(substituted(part, stand_ins))
     except Exception:  # some atoms insist on real constants, or on their signs
         text = str(part)
+    text = re.sub(r"(?<=\S)\[(?:\w+, ){4,}\w+\]", "[<some>]", text)  # a mask or a list of indices
     text = re.sub(r"Promote\(([^(),]*), \([\d, ]*\)\)", r"\1", text)
     return text.replace(", None, False)", ")").replace("+ -", "- ").replace("PowerApprox", "Power")

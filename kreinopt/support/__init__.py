@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         DivExpression,
         Equality,
         Inequality,
+        NegExpression,
         Wrap,
         abilities_of,
         give_name,

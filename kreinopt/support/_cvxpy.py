@@ -10,6 +10,7 @@ import numpy as np
 from cvxpy.atoms.affine.add_expr import AddExpression  # noqa: F401
 from cvxpy.atoms.affine.affine_atom import AffAtom  # noqa: F401
 from cvxpy.atoms.affine.binary_operators import DivExpression  # noqa: F401
+from cvxpy.atoms.affine.unary_operators import NegExpression  # noqa: F401
 from cvxpy.atoms.affine.wraps import Wrap  # noqa: F401
 from cvxpy.atoms.atom import Atom  # noqa: F401
 from cvxpy.constraints import SvecPSD

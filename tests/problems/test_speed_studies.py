@@ -4,7 +4,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from problems.studies import _timing, fusion_speed, krein_speed, primal_speed, random_edits, scale_speed
+from problems.studies import (
+    _timing,
+    fusion_speed,
+    krein_speed,
+    primal_speed,
+    random_edits,
+    random_scores,
+    scale_speed,
+)
 
 
 def test_a_race_takes_turns_and_keeps_each_contenders_best_time(monkeypatch):
@@ -56,3 +64,9 @@ def test_random_edits():
     counts = random_edits.main(quick=True)
     assert counts["the same objective"] > 10
     assert not counts["wrong"]
+
+
+def test_random_scores():
+    counts = random_scores.main(quick=True)
+    assert counts["dual", "the right scores"] > 10 and counts["primal", "the right scores"] > 10
+    assert not [outcome for _, outcome in counts if outcome in random_scores.FAULTS]

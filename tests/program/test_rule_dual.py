@@ -78,6 +78,16 @@ THE_SVM = {
     "by its epigraph": lambda base, a, v, gram: base.replace(
         objective=(s := cp.Variable()) - cp.sum(a)
     ).subject_to(norm=gram.quad(v) <= 2 * s),
+    "v by another name": lambda base, a, v, gram: base.subject_to(v=(u := cp.Variable(60)) == v).replace(
+        objective=gram.quad(u) / 20 - cp.sum(a) / 10
+    ),
+    "the factor's image by name": lambda base, a, v, _: base.subject_to(
+        image=FACTOR.T @ v - (u := cp.Variable(60)) == 0
+    ).replace(objective=cp.sum_squares(u) - 2 * cp.sum(a)),
+    "in an indicator": lambda base, a, *_: base.without("label_balance").plus(
+        cp.transforms.indicator([Y @ a == 0])
+    ),
+    "in a norm": rebalanced(lambda a: {"balance": cp.norm(cp.hstack([Y @ a, 0])) <= 0}),
     "no rule stated": lambda base, *_: Program(objective=base.objective / 9, constraints=base.constraints),
 }
 

@@ -7,7 +7,10 @@ from numpy.testing import assert_allclose
 
 from kreinopt import KernelClassifier
 from kreinopt.errors import DataWarning
-from kreinopt.formulations import ASKF, LPSVM, KreinDual, KreinPrimal, Program
+from kreinopt.formulations import ASKF, LPSVM, KreinDual, KreinPrimal, Program, Task
+from kreinopt.gram import Gram
+from kreinopt.program import rule_of
+from kreinopt.solvers import solve
 from tests.program.rules import FACTOR, K_NEW, D, K, U, X, Y, edited, edited_dual, fitted, libsvm, scores
 from tests.program.test_rule_dual import solved_rule
 
@@ -42,6 +45,17 @@ def with_function(state):
     return edited(lambda _, task: state(task.gram.function()))
 
 
+def by_name(_, task):
+    w, u = cp.Variable(60), cp.Variable(60)
+    objective = task.gram.quad(w) / 2 + hinge(u + cp.Variable())
+    return Program(objective=objective, constraints={"scores": u == task.gram @ w}, coef=w)
+
+
+def in_one_vector(_, task):
+    x = cp.Variable(61)
+    return Program(objective=task.gram.quad(x[:60]) / 2 + hinge(task.gram @ x[:60] + x[60]), coef=x[:60])
+
+
 BOTH = lambda w, b: {"coef": w, "intercept": b}  # noqa: E731
 THE_SVM = {
     "stated": raw(plain, BOTH),
@@ -60,6 +74,16 @@ THE_SVM = {
     "by the entries": raw(
         lambda gram, w, b: cp.sum(cp.pos(1 - (Y[:, None] * gram.matrix) @ w - b * Y)), lambda w, b: {}
     ),
+    "by rows of the entries": raw(
+        lambda _, w, b: cp.sum(cp.pos(cp.hstack([1 - K[Y > 0] @ w - b, 1 + K[Y < 0] @ w + b]))),
+        lambda w, b: {"coef": w},
+    ),
+    "a sample at a time": raw(
+        lambda _, w, b: sum(cp.pos(1 - y * (row @ w + b)) for y, row in zip(Y, K, strict=True)),
+        lambda w, b: {},
+    ),
+    "scores by name": edited(by_name),
+    "w and b in one vector": edited(in_one_vector),
     "by functions": raw(plain, lambda w, b: {"coef": lambda: w.value, "intercept": lambda: b.value}),
     "by a factor": by_factor(lambda z, b: {"coef": (FACTOR / D) @ z}),
     "a second intercept": with_function(
@@ -220,3 +244,40 @@ def test_weights_count_in_any_form():
     model = fitted(edited(logarithmic), sample_weight=weight)
     assert_allclose(model.coef_, fitted(KreinDual(), sample_weight=np.log1p(weight)).coef_, atol=1e-4)
     assert KernelClassifier(ASKF(n_components=5)).fit(K[:, :, None], Y, sample_weight=weight).solutions_
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_regression_keeps_its_sign_though_it_runs_against_the_targets(sign):
+    """With no intercept, a kernel of rank one must follow the targets' mean and not their slope."""
+    x = X[:60, 0] + 3
+    y, w = 9 - x, cp.Variable(60)
+    task = Task(gram := Gram(np.outer(x, x)), y, np.ones(60))
+    solve(program := Program(objective=gram.quad(w) + cp.sum_squares(y - sign * (gram @ w))), tol=1e-8)
+    assert_allclose(gram.matrix @ rule_of(program, task).coef, x * (x @ y) / (x @ x + 1), rtol=1e-4)
+
+
+@pytest.mark.parametrize("targets", [Y, 40 + 9 * X[:60, 0]], ids=["classes", "values"])
+@pytest.mark.parametrize("treat", [np.abs, np.square])
+def test_a_second_function_in_the_scores_reaches_new_points(targets, treat):
+    seen = []
+
+    def state(gram):
+        f, g = gram.function(), gram.function(treat, intercept=False)
+        seen.append(f.scores + g.scores)
+        return Program(
+            objective=f.squared_norm + g.squared_norm + cp.sum_squares(seen[0] - targets), function=f
+        )
+
+    rule = solved_rule(targets, state)
+    assert_allclose(K @ rule.coef + rule.intercept, seen[0].value, atol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [9, 1])
+def test_a_regression_on_standardised_targets_must_be_scaled_back(unit):
+    y, w, b = 40 + 9 * X[:60, 0], cp.Variable(60), cp.Variable()
+
+    def state(gram):
+        loss = cp.sum_squares(gram @ w + b - (y - 40) / 9)
+        return Program(objective=gram.quad(w) + loss, coef=unit * w, intercept=unit * b + 40)
+
+    assert bool(solved_rule(y, state).doubts) == (unit != 9)

@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from kreinopt.gram import Quadratic
-from kreinopt.program.rule._lagrangian import Lagrangian, Move, Place
+from kreinopt.program.rule._lagrangian import Lagrangian, Move, Place, is_euclidean
 from kreinopt.program.rule._reading import Kernels
 from kreinopt.program.rule._terms import Outputs, random_move
 from kreinopt.support import AddExpression, AffAtom
@@ -66,10 +66,11 @@ class Balance:
     def intercept(self) -> np.ndarray | None:
         """β for each output, in the scale of the objective. None if it cannot be told."""
         counted = {part: a for part, a in self._counted.items() if a.any()}
-        hidden = [part for part in counted if part.kinked]
+        # A norm has its kink where the balance holds.
+        hidden = [p for p in counted if p.kinked or any(is_euclidean(above.node) for above in p.ancestors())]
         total = np.zeros(self._kernels.k)
         for part, a in counted.items():
-            if not part.kinked and not (self._regression and part in self._linear):
+            if part not in hidden and not (self._regression and part in self._linear):
                 total += a @ part.slope.ravel()
         if self._regression:
             total += self._regression[1]
@@ -116,7 +117,7 @@ class Balance:
 
     @cached_property
     def _linear(self) -> list[Place]:
-        in_objective = [part for part in self._parts if part.name is None]
+        in_objective = [part for part in self._parts if part.name is None and not part.kinked]
         return [part for part in in_objective if all(isinstance(p.node, AffAtom) for p in part.ancestors())]
 
     @cached_property

@@ -11,7 +11,18 @@ from scipy import sparse
 
 from kreinopt.gram import Norm, Product, Quadratic
 from kreinopt.program._program import Program
-from kreinopt.support import AddExpression, AffAtom, Atom, DivExpression, Equality, Inequality, pulled_back
+from kreinopt.support import (
+    AddExpression,
+    AffAtom,
+    Atom,
+    DivExpression,
+    Equality,
+    Inequality,
+    NegExpression,
+    indicator,
+    pulled_back,
+    substituted,
+)
 
 _SMOOTH = (cp.Power, cp.quad_over_lin, cp.QuadForm, Quadratic, cp.exp, cp.log, cp.logistic)
 
@@ -66,14 +77,14 @@ class Place:
         if self.parent is None:
             return self.multiplier is None
         above = self.parent.node
-        is_smooth = isinstance(above, (AffAtom, *_SMOOTH)) or (_is_euclidean(above) and self.node.size > 1)
+        is_smooth = isinstance(above, (AffAtom, *_SMOOTH)) or is_euclidean(above)
         return self.parent.kinked or not is_smooth
 
     @property
     def is_penalised(self) -> bool:
         """Whether it stands alone in a square or a norm, with no constant and no other variable beside it."""
         part, above = self.part, self.part.parent and self.part.parent.node
-        is_even = isinstance(above, cp.Power | cp.quad_over_lin | cp.QuadForm | Quadratic) or _is_euclidean(
+        is_even = isinstance(above, cp.Power | cp.quad_over_lin | cp.QuadForm | Quadratic) or is_euclidean(
             above
         )
         if not is_even or part.variables != self.variables:
@@ -94,6 +105,14 @@ class Lagrangian:
         roots = [Place(self, program.objective, None, multiplier=1.0)]
         for name, constraint in {c.id: (name, c) for name, c in program.constraints.items()}.values():
             roots += [Place(self, side, name, multiplier=dual) for side, dual in _sides(constraint)]
+        self._stated = [root.node for root in roots]  # kept alive, since nodes are known by id
+        for root in [root for root in roots if root.is_equality]:
+            # A variable that only names an expression gives way to it. The other multipliers stay what they are.
+            if definition := self._definition(root.node):
+                roots.remove(root)
+                for other in roots:
+                    self._stated.append(other.node)
+                    other.node = substituted(other.node, definition)
         self.places = [place for root in roots for place in self._below(root)]
         self.parts = [place for place in self.places if self.is_affine(place.node) and place.part is place]
 
@@ -141,8 +160,24 @@ class Lagrangian:
             return slope * Move(self, {id(argument): np.ones(argument.shape)})(node)
         return pulled_back(node, [self.value(arg) for arg in node.args], index, slope)
 
+    def _definition(self, difference: Any) -> dict[int, Any] | None:
+        """For u − expression, the vector u by id, and the expression."""
+        terms = difference.args if isinstance(difference, AddExpression) and difference.size > 1 else []
+        for index, term in enumerate(terms):
+            is_negated = isinstance(term, NegExpression)
+            u, rest = term.args[0] if is_negated else term, terms[:index] + terms[index + 1 :]
+            if isinstance(u, cp.Variable) and u.shape == difference.shape and not any(u.attributes.values()):
+                others = frozenset().union(*map(self.variables_in, rest))
+                if others and id(u) not in others:
+                    total = AddExpression(rest)
+                    return {id(u): total if is_negated else -total}
+        return None
+
     def _below(self, place: Place) -> Iterator[Place]:
-        if self.variables_in(place.node):
+        if isinstance(place.node, indicator):  # its constraints have multipliers that nobody reports
+            for side, _ in (side for constraint in place.node.args for side in _sides(constraint)):
+                yield from self._below(Place(self, side, None))
+        elif self.variables_in(place.node):
             yield place
             for index, argument in enumerate(_arguments(place.node)):
                 yield from self._below(Place(self, argument, place.name, place, index))
@@ -197,10 +232,10 @@ def _sides(constraint: Any) -> list[tuple[Any, Any]]:
 
 
 def _arguments(node: Any) -> list[Any]:
-    return node.args if isinstance(node, Atom) else []
+    return node.args if isinstance(node, Atom | indicator | cp.Constraint) else []
 
 
-def _is_euclidean(node: Any) -> bool:
+def is_euclidean(node: Any) -> bool:
     return isinstance(node, cp.Pnorm) and node.p == 2
 
 

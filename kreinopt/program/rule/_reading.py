@@ -29,6 +29,18 @@ class Kernels:
         self.has_values = bool(np.any(self.y * self.y != np.abs(self.y)))
         self.has_signs = not self.has_values and self.k == 1 and self.y.min() < 0 < self.y.max()
 
+    @cached_property
+    def probes(self) -> np.ndarray:
+        return np.random.default_rng(0).standard_normal((self.n, 3))
+
+    @cached_property
+    def probed(self) -> list[tuple[int, Any, np.ndarray]]:
+        """Each kernel's number, ones or the labels, and the kernel with its columns times those, times the probes."""
+        factors = [np.ones(self.n), self.y[:, 0]][: 1 + self.has_signs]
+        return [
+            (m, f, gram.times(f[:, None] * self.probes)) for m, gram in enumerate(self.grams) for f in factors
+        ]
+
     def owns(self, source: Source | None) -> bool:
         if source is None or source.gram is None:
             return source is not None and self.is_stack

@@ -16,9 +16,10 @@ from kreinopt.program._task import Task
 from kreinopt.program.rule._dual import read_dual
 from kreinopt.program.rule._lagrangian import Lagrangian, Move
 from kreinopt.program.rule._noise import magnification
-from kreinopt.program.rule._primal import read_primal, restraint, views_of
+from kreinopt.program.rule._primal import read_primal, restraint
 from kreinopt.program.rule._reading import Kernels, Reading, Stated
 from kreinopt.program.rule._terms import kernel_terms
+from kreinopt.program.rule._views import views_of
 
 # An author's own intercept may be off by this share of the scores' size, as one recomputed from margins is.
 _INTERCEPT_SLACK = 5e-3
@@ -50,7 +51,12 @@ def _check(rule: Rule, program: Program, kernels: Kernels) -> str | None:
         program._parts
     )
     coef = None if rule.coef is None else rule.coef.reshape(kernels.shape)
-    reading = _read(tree, kernels, Stated(kernels, coef, replaceable=coef is None or is_outdated))
+    is_open = (
+        coef is None
+        or is_outdated
+        or (program.function is not None and program.coef is program.function.coef)
+    )
+    reading = _read(tree, kernels, Stated(kernels, coef, replaceable=is_open))
     is_inherited = "intercept" in written_for and isinstance(program.intercept, Multiplier)
     if reading is None:
         if is_outdated or is_inherited:
@@ -60,7 +66,7 @@ def _check(rule: Rule, program: Program, kernels: Kernels) -> str | None:
             )
         return restraint(tree, kernels)
 
-    if not reading.holds and reading.coef is not None and (coef is None or is_outdated):
+    if not reading.holds and reading.coef is not None and is_open:
         rule.coef = reading.coef.reshape(kernels.stated_shape)
         rule.derived.append("coef")
     elif not reading.holds and coef is not None:
@@ -76,7 +82,9 @@ def _read(tree: Lagrangian, kernels: Kernels, stated: Stated) -> Reading | None:
     program = tree.program
     terms = kernel_terms(tree, kernels) if program.function is None else []
     views = [] if terms and isinstance(program.intercept, Multiplier) else views_of(tree, kernels)
-    sees_the_kernel = 2 * sum(view.part.node.size for view in views if view.coef is not None) >= kernels.n
+    sees_the_kernel = (
+        2 * sum(v.size for v in views if v.coef is not None or v.stated_scale(stated)) >= kernels.n
+    )
     if (
         terms
         and not any(view.constants for view in views)
