@@ -12,7 +12,7 @@ import osqp
 import pytest
 from sklearn.datasets import load_breast_cancer
 
-from kreinopt import LPSVC
+from kreinopt import LPSVC, KreinSVC
 from kreinopt.errors import ConvergenceWarning, DeclinedError, InputError, SolverError
 from kreinopt.formulations import ASKF, LPSVM, KreinDual, Program
 from kreinopt.solvers import CvxpyBackend, available_solvers, find_solver, solve
@@ -69,6 +69,17 @@ def test_each_method_of_highs_counts_its_iterations_and_keeps_their_limit(make_p
     assert solution.objective == pytest.approx(solve(program, "clarabel").objective, rel=1e-4)
     with pytest.raises((ConvergenceWarning, SolverError), match="iteration limit"):
         solve(program, "highs", max_iter=2, solver_options=options)
+
+
+@pytest.mark.parametrize(("seed", "C"), [(0, 1e4), (1, 0.01), (2, 1.0)])
+def test_highs_does_not_stall_on_a_kernel_of_rank_two(seed, C):
+    random = np.random.default_rng(seed)
+    X = np.round(3 * random.normal(size=(150, 2))) / 3
+    y = X[:, 0] + random.normal(size=150) > 0
+    found, expected = (
+        KreinSVC(C=C, solver=s, tol=1e-7).fit(X @ X.T, y).solutions_[0] for s in ("highs", "clarabel")
+    )
+    assert found.objective == pytest.approx(expected.objective, rel=2e-7) and found.iterations < 2000
 
 
 def test_highs_takes_any_number_of_threads_in_turn(problem):

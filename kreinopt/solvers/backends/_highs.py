@@ -19,13 +19,16 @@ from kreinopt.solvers.contract import (
     is_certified,
 )
 
+# The largest curvature that the active-set method is given. It may cycle on the second, and break down on the first.
+_CURVATURES = (1e3, 1.0)
+
 
 class HiGHS(Backend):
     """An LP with a dense block goes through column generation, unless the option `generation` is False."""
 
     name = "highs"
     _package = "highspy"
-    _extras = "with column generation on a dense linear program"
+    _extras = "with column generation on a dense linear program, and less regularisation on a QP"
 
     def cost(self, outline: Outline) -> float | None:
         # Its active-set method is slow on a quadratic objective, so it runs one only if named.
@@ -52,13 +55,17 @@ class HiGHS(Backend):
         A = LinearMap(sparse.csr_array(problem.A))
         bounds = Bounds.among(A, problem.b, problem.cones)
         general = bounds.general
-        # The active-set method takes small curvature for none, and then cycles.
-        gain = max(1.0, 1 / problem.P.diagonal().max()) if problem.P.nnz and self.rescale else 1.0
-        model = HighsModel(gain * problem.q, bounds.lower, bounds.upper, settings.options)
-        model.add_rows(A.plain[general], problem.b[general], general < problem.cones.zero)
-        if problem.P.nnz:
-            model.set_hessian(gain * problem.P)
-        answer = model.run(settings)
+        gains, options = [1.0], dict(settings.options)
+        if problem.P.nnz and self.rescale:
+            gains = [curvature * max(1.0, 1 / problem.P.diagonal().max()) for curvature in _CURVATURES]
+            options.setdefault("qp_regularization_value", 1e-5 * settings.tol)  # it moves the optimum
+        for gain in gains:
+            model = HighsModel(gain * problem.q, bounds.lower, bounds.upper, options)
+            model.add_rows(A.plain[general], problem.b[general], general < problem.cones.zero)
+            if problem.P.nnz:
+                model.set_hessian(gain * problem.P)
+            if (answer := model.run(settings)).status != Status.FAILED:
+                break
         if answer.x is None or answer.y is None:
             return answer
         y = bounds.multipliers(problem.P @ answer.x + problem.q + A.plain[general].T @ answer.y / gain)

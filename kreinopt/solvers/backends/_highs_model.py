@@ -59,9 +59,8 @@ class HighsModel:
     def run(self, settings: Settings) -> Answer:
         highs = self._highs
         options: dict[str, Any] = {f"{kind}_tolerance": max(settings.tol, _TIGHTEST) for kind in _TOLERANCES}
-        # The active-set method can cycle for ever, and its default regularisation moves the optimum.
+        # The active-set method can cycle for ever.
         options["qp_iteration_limit"] = 1000 + 50 * highs.getNumCol()
-        options["qp_regularization_value"] = max(settings.tol, _TIGHTEST) / 100
         if settings.max_iter is not None:
             options |= {f"{method}_iteration_limit": settings.max_iter for method in _METHODS}
         if settings.time_limit is not None:  # HiGHS counts from its first run
