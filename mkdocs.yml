@@ -75,6 +75,7 @@ nav:
       - results/distances.md
       - results/speed.md
       - results/solvers.md
+      - results/solver-choice.md
       - results/regression.md
       - results/fusion.md
       - results/path-kernels.md
