@@ -117,7 +117,8 @@ class KernelMachine(BaseEstimator):
     def _solve(
         self, formulation: Formulation, training: Training, backend: Backend | None, settings: Settings
     ) -> Self:
-        fits = fit_all(formulation, training.tasks(), backend, settings, self.n_jobs)
+        fits = fit_all(formulation, tasks := training.tasks(), backend, settings, self.n_jobs)
+        fits = {at: fit.doubted(training.target.doubt(tasks[at].y, fit.solution)) for at, fit in fits.items()}
         expansion = training.restricted(training.expansion(list(fits.values())))
         self._similarity, self._columns = expansion.similarity, expansion.columns
         self.coef_, self.intercept_, self.support_ = expansion.coef, expansion.intercept, expansion.support

@@ -13,7 +13,7 @@ from kreinopt.estimators._values import StatementRegressor, Values
 from kreinopt.formulations import Formulation, SVRDual
 
 # The default grids, and the power of y's unit that each parameter is in.
-_GRIDS = {
+_GRIDS: dict[str, tuple[Any, int]] = {
     "C": (np.geomspace(0.01, 1000, 6), 1),
     "epsilon": ((0.3, 0.1, 0.01), 1),
     "alpha": (np.geomspace(1e3, 1e-4, 8), 0),

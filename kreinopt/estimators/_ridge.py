@@ -1,5 +1,6 @@
 """Ridge regression, and its leave-one-out predictions in closed form."""
 
+import numbers
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY
 from typing import Any
@@ -43,6 +44,7 @@ class KreinRidgeCV(Search, StatementRegressor, Landmarks):
     Parameters
     ----------
     alphas : the values of alpha, or how many to take between 0.0001 and 1,000 on a logarithmic scale.
+        That range moves with the size of the kernel and of the weights, by powers of ten.
     cv : None for leave-one-out in closed form. It leaves out a sample's y, while its similarities stay in
         the one decomposition. Anything else is as in GridSearchCV, with a decomposition a fold.
     scoring : a scorer or its name. By default it is minus the mean squared error for leave-one-out, and
@@ -65,7 +67,9 @@ class KreinRidgeCV(Search, StatementRegressor, Landmarks):
         return RidgePrimal()
 
     def _candidates(self, given: TrainingSet) -> list[Candidate]:
-        return grid_of(given.formulation, {"alpha": as_range("alphas", self.alphas, *_ALPHAS)})
+        scale = _scale(self._prepared(given)) if isinstance(self.alphas, numbers.Integral) else 1.0
+        alphas = as_range("alphas", self.alphas, scale * _ALPHAS[0], scale * _ALPHAS[1])
+        return grid_of(given.formulation, {"alpha": alphas})
 
     def _evaluate(
         self, candidates: Sequence[Candidate], given: TrainingSet, params: Mapping[str, Any]
@@ -82,6 +86,13 @@ class KreinRidgeCV(Search, StatementRegressor, Landmarks):
         assert isinstance(training.gram, Gram)
         residuals = left_out_residuals(training.gram.spectrum, target.y[rows], target.weight[rows], alphas)
         return np.array([[judge(target.y[rows] - each, (rows, rows)) for each in residuals]]), training
+
+
+def _scale(training: Training) -> float:
+    """α competes with the weighted eigenvalues. This is the power of ten nearest to their mean."""
+    assert isinstance(training.gram, Gram)
+    mean = np.abs(training.gram.spectrum.values).sum() / len(training.rows)
+    return 10.0 ** round(np.log10(mean * training.target.weight[training.rows].mean())) if mean else 1.0
 
 
 def _minus_squared_error(

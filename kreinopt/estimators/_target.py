@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from kreinopt.errors import InputError
+from kreinopt.solvers import Solution
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -36,6 +37,10 @@ class Target:
     def joined(self, columns: np.ndarray) -> np.ndarray:
         """The model's rows of coefficients, or its intercepts, from those of a joint statement's columns."""
         return columns
+
+    def doubt(self, y: np.ndarray, solution: Solution) -> str | None:
+        """What is suspect in the solution of the task with this y."""
+        return None
 
     def attributes(self) -> dict[str, Any]:
         """What an estimator keeps, in order to make predictions of its scores."""

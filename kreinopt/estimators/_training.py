@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -155,7 +156,7 @@ class TrainingSet:
     def for_folds(self) -> "TrainingSet":
         """A transformer of proximities is given the caller's own table, and folds need an array."""
         if not self.samples.pairwise or isinstance(self.similarity, Precomputed):
-            return self
+            return replace(self)  # without a kernel that has been computed, which workers would be sent
         matrix = training_array(self.samples.X, _GIVEN, stack=self.formulation.takes_stack)
         require_finite(matrix, _GIVEN)
         return replace(self, samples=replace(self.samples, X=matrix))
@@ -165,6 +166,10 @@ class TrainingSet:
 
     def prepared(self) -> Training:
         """Compute the kernel. It is decomposed when a statement first asks."""
+        return self._training
+
+    @cached_property
+    def _training(self) -> Training:
         target = self.target
         rows = np.flatnonzero(np.where(target.labelled, target.weight, target.sample_weight))
         return self._dense(rows) if self.n_landmarks is None else self._nystroem(rows, self.n_landmarks)

@@ -11,7 +11,11 @@ from sklearn.utils import Tags
 from kreinopt.errors import InputError
 from kreinopt.estimators._machine import KernelMachine
 from kreinopt.estimators._target import Split, Target
+from kreinopt.solvers import Solution
 from kreinopt.validation import Samples, checked_values, checked_weights, require_as_many, warn_of_label_order
+
+# An offset of more standard deviations than this costs the scores digits that matter.
+_FAR = 1e5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,24 @@ class Values(Target):
         if joint or self.y.ndim == 1:
             return super().problems(joint)
         return [(f"For output {k}: ", column) for k, column in enumerate(self.y.T)]
+
+    def doubt(self, y: np.ndarray, solution: Solution) -> str | None:
+        """Tolerances are relative, so an unknown that carries a huge offset leaves the rest of y to rounding."""
+        centre = np.median(y, axis=0)
+        far = np.extract(np.abs(centre) > _FAR * y.std(axis=0), centre)
+        unknowns = [
+            np.ravel(x) for x in (*solution.values.values(), *solution.multipliers.values()) if x is not None
+        ]
+        if not any(
+            np.isclose(np.abs(x[:, None]), np.abs(far), rtol=1e-3, atol=0).any()
+            for x in unknowns
+            if len(x) <= y[0].size
+        ):
+            return None
+        return (
+            f"y lies near {far[0]:.3g}, which is so far beyond its spread that the solve may have lost its detail. "
+            "Subtract a constant from y, or state the function with task.gram.function(offset=np.median(task.y))."
+        )
 
 
 class StatementRegressor(RegressorMixin, KernelMachine):

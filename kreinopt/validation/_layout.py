@@ -40,7 +40,7 @@ def training_array(X: Any, what: str, *, stack: bool) -> np.ndarray:
     if values.ndim == 3 and not stack:
         raise InputError(
             f"{what} has shape {shape}, and this method takes one (n, n) matrix. "
-            "ASKFClassifier takes an (n, n, M) stack."
+            "ASKFClassifier takes an (n, n, M) stack, and so does ASKFRegressor."
         )
     if values.ndim == 3 and shape[0] != shape[1] == shape[2]:
         raise InputError(

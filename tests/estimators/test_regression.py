@@ -154,6 +154,18 @@ def test_the_unit_and_offset_of_y_do_not_change_a_tuned_fit(model):
         )
 
 
+@pytest.mark.parametrize(("scale", "weight"), [(1e-6, 1), (1e6, 1), (1, 1e5)])
+def test_the_default_alphas_follow_the_kernel_and_the_weights(scale, weight):
+    model = KreinRidgeCV().fit(scale * K, y, np.full(50, weight))
+    assert_allclose(model.predict(scale * K_TEST), KreinRidgeCV().fit(K, y).predict(K_TEST), atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::kreinopt.errors.ConvergenceWarning")
+def test_a_statement_that_carries_a_huge_offset_is_told_so():
+    with pytest.warns(DataWarning, match=r"y lies near 1e\+08.*offset="):
+        KernelRegressor(JointRidge()).fit(K, OUTPUTS + np.array([0, 1e8]))
+
+
 @pytest.mark.parametrize("variant", ["paper", "static", "minmax"])
 def test_askf_is_libsvm_on_the_spectrum_that_it_learned(variant):
     stack, y, test, _ = regression(30, kernel=tanh_stack)
