@@ -189,3 +189,9 @@ def test_public_sets(data_dir):
     )
     assert_array_equal(np.vstack(beef.data)[beef.split == "test"], table[:, 1:])
     assert_array_equal(beef.labels[beef.split == "test"], table[:, 0])
+
+
+@pytest.mark.parametrize("text", ["0.5,1.5\n2.5,3\n", "7.25,0.5,1.5\n-1.5,2.5,3\n"])
+def test_the_training_length_tells_a_target_from_a_first_point(save, text):
+    rules = read_dataset(save("0.25,1,2\n0.75,3,4\n"), kind="series").rules
+    assert lists(load_prediction(save(text), kind="series", rules=rules)) == [[[0.5, 1.5]], [[2.5, 3]]]

@@ -145,8 +145,12 @@ def load_objects(
             if not (records := OBJECT_KINDS[kind].read(path, options, training and labels is None)):
                 raise InputError("it holds no records")
         found += [(path, record) for record in records]
+    rules = {}
     if kind == "series":
         _require_same_channels(found)
+        # By this length, a new table shows whether it has a column of targets.
+        lengths = {record.sample.shape[1] for _, record in found}
+        rules = {"length": lengths.pop()} if len(lengths) == 1 else {}
     titles = dict.fromkeys(title for _, record in found for title in record.columns)
     columns = {title: np.array([record.columns.get(title, "") for _, record in found]) for title in titles}
     is_fasta = "description" in columns and kind == "sequences"
@@ -171,5 +175,6 @@ def load_objects(
         names and tuple(names[k] for k in kept),
         None if y is None else as_labels(np.asarray(y)[kept]),
         None if split is None else split[kept],
+        rules=(rules,),
         columns={title: column[kept] for title, column in columns.items()},
     )

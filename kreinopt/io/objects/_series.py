@@ -123,6 +123,15 @@ def _first_is_label(path: Path, rows: list[Row], options: ReadOptions, needs_lab
 
     if needs_labels or options.labels_key == "1":
         return True
+    length, widths = options.rules.get("length"), {row.width for row in rows}
+    if length and widths == {length + 1}:
+        return True
+    if (
+        length
+        and widths == {length}
+        and not any(is_word(row.cell(0)) or is_whole(row.cell(0)) for row in rows)
+    ):
+        return False
     if all(is_word(row.cell(0)) or is_whole(row.cell(0)) for row in rows):
         if all(is_whole(row.cell(0)) and is_whole(row.cell(1)) for row in rows):
             warn(f"{path}: the first column is taken for the class, as in UCR's tables, and is left out")

@@ -277,7 +277,8 @@ def with_labels(dataset: Dataset, path: Path | None, options: ReadOptions) -> Da
     """Samples that have no names take those in the file."""
     if path is None:
         return dataset
-    if dataset.kind == "matrix" and dataset.rules and dataset.rules[0].get("is_sparse"):
+    is_bare = dataset.kind == "matrix" and dataset.labels is None and dataset.split is None
+    if is_bare and dataset.rules and dataset.rules[0].get("is_sparse"):
         dataset = _with_unpaired(dataset, path, options)
     names, labels = load_labels(path, dataset.names, len(dataset), options.labels_key, options.max_bytes)
     return replace(dataset, names=names, labels=labels)
