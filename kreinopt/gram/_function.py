@@ -75,7 +75,8 @@ class Function:
             raise FormulationError(
                 f"offset must be finite, and one number or one for each column, not {offset!r}."
             )
-        variables, intercept = dict(self.variables), cp.Constant(np.zeros(shape) + offset)
+        variables = dict(self.variables)
+        intercept: cp.Expression = cp.Constant(np.zeros(shape) + offset)
         if free:
             variables["b"] = b = cp.Variable(shape)
             intercept = b + intercept if np.any(offset) else b

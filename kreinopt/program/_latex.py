@@ -127,9 +127,8 @@ class _Printer:
         if isinstance(node, cp.Variable | cp.Parameter):
             return self._known.setdefault(id(node), (self._unknown(node), _WHOLE))
         if isinstance(node, cp.Constant):
-            return self._constant(
-                node.value.toarray() if sparse.issparse(node.value) else np.asarray(node.value)
-            )
+            value: Any = node.value
+            return self._constant(value.toarray() if sparse.issparse(value) else np.asarray(value))
         if kind in _UNSEEN or isinstance(node, Wrap):
             return self._formula(args[0])
         if isinstance(node, AddExpression):
@@ -241,7 +240,9 @@ class _Printer:
             self.bounds += [f"{name} {sign}" for key, sign in signs.items() if leaf.attributes[key]]
             for sign, bound in zip((r"\ge", r"\le"), leaf.bounds or (), strict=False):
                 bound = _as_expression(bound)
-                self.bounds += [f"{name} {sign} {self.text(bound)}"] * (not np.isinf(bound.value).all())
+                self.bounds += [f"{name} {sign} {self.text(bound)}"] * (
+                    not np.isinf(np.asarray(bound.value)).all()
+                )
         return name
 
     def _constant(self, value: np.ndarray) -> Formula:

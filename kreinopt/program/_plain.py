@@ -49,7 +49,7 @@ def plain_problem(
             and args[0].ndim
             and args[1].ndim
         ):
-            return _product([_sparse(args[1].value.T)], args[0].T, node.shape[::-1]).T
+            return _product([_sparse(args[1].T.value)], args[0].T, node.shape[::-1]).T
         return rebuilt(node, args)
 
     def constants(node: Product) -> list[cp.Constant]:

@@ -116,6 +116,11 @@ class Lagrangian:
         self.places = [place for root in roots for place in self._below(root)]
         self.parts = [place for place in self.places if self.is_affine(place.node) and place.part is place]
 
+    def close(self) -> None:
+        """Places and their tree refer to each other, which would keep a fold's kernel until the next collection."""
+        for holder in (*self.places, self):
+            vars(holder).clear()
+
     def value(self, node: Any) -> Any:
         if id(node) not in self._values:
             is_atom = isinstance(node, Atom) and self.variables_in(node)
@@ -162,7 +167,8 @@ class Lagrangian:
 
     def _definition(self, difference: Any) -> dict[int, Any] | None:
         """For u − expression, the vector u by id, and the expression."""
-        terms = difference.args if isinstance(difference, AddExpression) and difference.size > 1 else []
+        is_sum = isinstance(difference, AddExpression) and difference.size > 1
+        terms = _arguments(difference) if is_sum else []
         for index, term in enumerate(terms):
             is_negated = isinstance(term, NegExpression)
             u, rest = term.args[0] if is_negated else term, terms[:index] + terms[index + 1 :]
@@ -175,7 +181,7 @@ class Lagrangian:
 
     def _below(self, place: Place) -> Iterator[Place]:
         if isinstance(place.node, indicator):  # its constraints have multipliers that nobody reports
-            for side, _ in (side for constraint in place.node.args for side in _sides(constraint)):
+            for side, _ in (side for constraint in _arguments(place.node) for side in _sides(constraint)):
                 yield from self._below(Place(self, side, None))
         elif self.variables_in(place.node):
             yield place

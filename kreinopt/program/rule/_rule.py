@@ -4,6 +4,7 @@ A part of the rule that was left out, or that an edit has outdated, is derived. 
 statement as it stands is kept, and reported if it does not give the statement's scores.
 """
 
+from contextlib import closing
 from typing import Any
 
 import cvxpy as cp
@@ -32,7 +33,10 @@ def rule_of(program: Program, task: Task) -> Rule:
     rule = Rule(None if coef is None else program._read(coef), program._read(program.intercept))
     # The estimator names what is wrong with a coef of another shape.
     is_usable = coef is None or (rule.coef.shape == kernels.stated_shape and np.isfinite(rule.coef).all())
-    held_by = _check(rule, program, kernels) if is_usable and not program.trusted else "dual"
+    held_by: str | None = "dual"
+    if is_usable and not program.trusted:
+        with closing(Lagrangian(program)) as tree:
+            held_by = _check(rule, tree, kernels)
     if rule.coef is None:
         raise FormulationError("The statement has no coef, so it gives no rule for new points.")
     if is_usable and (noise := magnification(kernels, rule.coef.reshape(kernels.shape), held_by)):
@@ -44,9 +48,9 @@ def rule_of(program: Program, task: Task) -> Rule:
     return adjusted.replace(coef=np.asarray(adjusted.coef), intercept=np.asarray(adjusted.intercept))
 
 
-def _check(rule: Rule, program: Program, kernels: Kernels) -> str | None:
+def _check(rule: Rule, tree: Lagrangian, kernels: Kernels) -> str | None:
     """Mend the rule or add doubts to it, and return what restrains its coefficients."""
-    tree, written_for = Lagrangian(program), program._written_for
+    program, written_for = tree.program, tree.program._written_for
     is_outdated = "coef" in written_for and _matrix_terms(written_for["coef"]) != _matrix_terms(
         program._parts
     )

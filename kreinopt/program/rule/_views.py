@@ -67,7 +67,7 @@ class View:
 
     @cached_property
     def sees_a_constant(self) -> bool:
-        block, random = self.blocks[0][0], np.random.default_rng(0).random(self.kernels.y.shape)
+        block, random = self.blocks[0][0], np.asarray(np.random.default_rng(0).random(self.kernels.y.shape))
         constant = block.answer(np.ones_like(random) * random[0])
         return bool(np.abs(constant).max() > 1e-9 * np.abs(block.answer(random)).max())
 
@@ -87,7 +87,8 @@ class View:
     def unknowns(self) -> dict[Any, list[Any]]:
         """The variables beside the products. One vector may hold both w and b, so its slices count apart."""
         blocks = [twin for block, _ in self.blocks for twin in (block, *block.twins)]
-        products, found = {id(block.place.node) for block in blocks}, {}
+        products = {id(block.place.node) for block in blocks}
+        found: dict[Any, list[Any]] = {}
 
         def visit(node: Any) -> None:
             if isinstance(node, cp.Variable):
