@@ -84,7 +84,8 @@ def breaks(released, now):
         for position, (name, kind, *default) in enumerate(old):
             candidates = new[position : position + 1] if kind.startswith("positional") else new
             kinds = {kind, "positional_or_keyword"} if kind == "keyword_only" else {kind}
-            kept = [p for p in candidates if p[0] == name and p[1] in kinds]
+            # No caller can tell what *args or **kwargs is called.
+            kept = [p for p in candidates if (p[0] == name or kind.startswith("var")) and p[1] in kinds]
             if not kept:
                 yield f"{path} has lost or moved {name!r}"
             elif default and kept[0][2:] != default:

@@ -51,3 +51,9 @@ def test_json_keys_are_held_with_their_place_and_type():
 )
 def test_each_kind_of_break_is_seen(now, expected):
     assert list(surface.breaks({"f": [X, C, TOL]}, now)) == expected
+
+
+def test_further_keywords_may_be_renamed_but_not_lost():
+    released = {"f": [["data", "var_keyword"]]}
+    assert list(surface.breaks(released, {"f": [["params", "var_keyword"]]})) == []
+    assert list(surface.breaks(released, {"f": []})) == ["f has lost or moved 'data'"]
