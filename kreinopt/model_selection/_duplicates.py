@@ -19,6 +19,8 @@ def duplicates(dataset: Dataset) -> list[list[int]]:
     unit = _DIGITS / float(max(dataset.data.max(), -dataset.data.min()) or 1) if dataset.is_pairwise else 0
     alike = defaultdict(list)
     for row, sample in enumerate(dataset.data):
+        if unit and not sample.any():  # as for sequences without any hit, which need not be alike
+            continue
         content = np.rint(sample.astype(float) * unit).astype(np.int64) if unit else sample
         alike[hashlib.sha256(_bytes(content)).digest()].append(row)
     groups = np.arange(len(dataset)) if dataset.groups is None else dataset.groups

@@ -1,5 +1,6 @@
 """Work in joblib's workers, whose warnings would otherwise be lost."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
@@ -9,6 +10,8 @@ from joblib import Parallel, delayed
 from kreinopt.support import warn
 
 T = TypeVar("T")
+# A Dask worker may have several threads, and neither cvxpy nor the catching of warnings can share a process.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def in_workers(function: Callable[..., T], calls: Iterable[tuple[Any, ...]], n_jobs: int) -> Iterator[T]:
@@ -22,6 +25,6 @@ def in_workers(function: Callable[..., T], calls: Iterable[tuple[Any, ...]], n_j
 
 
 def _noting(function: Callable[..., T], *arguments: Any) -> tuple[T, list[Any]]:
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with _ONE_AT_A_TIME, warnings.catch_warnings(record=True, action="always") as caught:
         result = function(*arguments)
     return result, [warning.message for warning in caught]

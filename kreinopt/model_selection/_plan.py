@@ -174,9 +174,7 @@ def groups_of(dataset: Dataset, groups: Any, recipe: Recipe) -> np.ndarray | Non
     if np.shape(groups) != (len(dataset),):
         raise InputError(f"groups has the shape {np.shape(groups)}, and there are {len(dataset)} samples.")
     for row, group in enumerate(np.asarray(groups, dtype=object)):
-        if str(group) in ("", "nan", "None", "<NA>", "NaT") and (
-            group == "" if isinstance(group, str) else True
-        ):
+        if group == "" if isinstance(group, str) else str(group) in ("nan", "None", "<NA>", "NaT"):
             raise InputError("Sample " + at("sample", row).named(sample=dataset.names) + " has no group.")
     groups = np.asarray(groups)
     return groups.astype(str) if groups.dtype.hasobject else groups
@@ -195,7 +193,9 @@ def _values(dataset: Dataset) -> np.ndarray:
 
 def _classes(dataset: Dataset, least: int) -> np.ndarray:
     y = dataset.y
-    classes = np.unique(y := y if y.dtype.kind in "fU" else checked_labels(y))
+    classes = np.unique(
+        y := y if y.dtype.kind == "U" or (y.dtype.kind == "f" and np.isfinite(y).all()) else checked_labels(y)
+    )
     if len(classes) < least:
         raise InputError(f"A classifier needs at least two classes, and there is only {listing(classes)}.")
     are_fractions = np.any(y % 1 != 0) if y.dtype.kind == "f" else _are_measurements(classes, len(y))

@@ -32,13 +32,16 @@ class Training:
         pairs = None if plan.dataset.is_pairwise else plan.recipe.pairs(plan.dataset)
         self._first = [] if pairs is None else [pairs]
         self.plan = self.plan if pairs is None else self.plan.compared(pairs)
-        self._choose(_FOR_VALUES if plan.dataset.regress else _FOR_CLASSES)
+        usual = _FOR_VALUES if plan.dataset.regress else _FOR_CLASSES
+        is_needless = self.plan.dataset.is_pairwise and all(method.own_transform for method in plan.methods)
+        self._choose(plan.methods[0] if is_needless else usual)
 
     def suited_to(self, method: Method) -> Self:
         """All methods share one kernel, but some choose for themselves where that only transforms a matrix."""
-        if not (method.own_transform and self.plan.dataset.is_pairwise and self._had_choice):
+        judge = method if method.own_transform else _FOR_VALUES if self.plan.dataset.regress else _FOR_CLASSES
+        if judge is self._judge or not (self.plan.dataset.is_pairwise and self._had_choice):
             return self
-        (other := copy(self))._choose(method)
+        (other := copy(self))._choose(judge)
         return other
 
     def block(self, rows: np.ndarray) -> np.ndarray:
@@ -63,7 +66,7 @@ class Training:
         candidates = recipe.candidates(dataset, dataset.data)
         for candidate in candidates:
             with_jobs(candidate.transformer, self.plan.n_jobs)
-        self._had_choice = len(candidates) > 1
+        self._judge, self._had_choice = judge, len(candidates) > 1
         best = self._best(candidates, judge) if self._had_choice else candidates[0]
         with about(sample=dataset.names):
             steps, self.matrix = recipe.fitted(best, dataset.data)
@@ -158,7 +161,8 @@ def _metadata(plan: Plan, training: Training) -> dict[str, Any]:
         "kind": dataset.kind,
         "names": dataset.names,
         "labels": dataset.y,
-        "normal": plan.normal,
+        # Without labels, all samples were given the class 1, which is what a detector calls ordinary anyway.
+        "normal": None if plan.normal == 1 and plan.signs.min() > 0 else plan.normal,
         "views": [Path(view).name for view in dataset.views],
         "kernels": kernel_names(dataset, training.steps),
         "dissimilarity": plan.recipe.takes_distances(dataset),

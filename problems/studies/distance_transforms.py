@@ -1,6 +1,6 @@
 """The default on distances and on raw scores, beside nearest neighbour and squared centring.
 
-python -m problems.studies.distance_transforms ucr
+python -m problems.studies.distance_transforms ucr [SET...]
 python -m problems.studies.distance_transforms scop
 """
 
@@ -24,10 +24,10 @@ def accuracies(X, y, **options):
     return [result["accuracy"] for result in report["results"]], report["kernel_params"]
 
 
-def ucr():
+def ucr(*names):
     """Full-window DTW, on each set's own split."""
     rows = []
-    for folder in sorted(path for path in (DATA / "ucr").iterdir() if path.is_dir()):
+    for folder in [DATA / "ucr" / name for name in names] or sorted((DATA / "ucr").glob("*/")):
         train, test = (np.loadtxt(folder / f"{folder.name}_{part}.tsv") for part in ("TRAIN", "TEST"))
         both, n = np.vstack([train, test]), len(train)
         D = np.zeros((len(both), len(both)))  # no pair of test samples is read
@@ -45,7 +45,9 @@ def scop():
     """Raw Smith–Waterman scores (BLOSUM62, gaps 11 and 1), in five folds."""
     import pyopal
 
-    dataset = read_dataset(DATA / "scop/top10.fasta", labels=DATA / "scop/top10-labels.tsv")
+    dataset = read_dataset(
+        DATA / "scop/top10.fasta", labels=DATA / "scop/top10-labels.tsv", labels_key="superfamily"
+    )
     sequences = [sequence.upper() for sequence in dataset.data]
     database, aligner = pyopal.Database(sequences), pyopal.Aligner("BLOSUM62", gap_open=11, gap_extend=1)
     S = np.zeros((len(sequences), len(sequences)))
@@ -60,4 +62,4 @@ def scop():
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", ".*duplicate another", DataWarning)
-    {"ucr": ucr, "scop": scop}[sys.argv[1]]()
+    {"ucr": ucr, "scop": scop}[sys.argv[1]](*sys.argv[2:])
