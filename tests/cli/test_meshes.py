@@ -40,6 +40,7 @@ def test_the_own_split_the_cache_and_a_stored_model(run, meshes):
     assert run(f"evaluate meshes {QUICK} --json").json["results"][0]["accuracy"] == 0.5
 
 
+@pytest.mark.filterwarnings("ignore:.*duplicate another:kreinopt.errors.DataWarning")
 def test_a_hierarchy_adds_the_graded_score(run):
     # Two sibling classes hold the same shape, so they are always taken for one of the two.
     Path("all").mkdir()

@@ -165,7 +165,7 @@ def test_workers_give_the_same_scores_and_pass_on_their_warnings(run, tables):
     line = "evaluate K.csv --labels meta.csv --folds 2 --formulation mine.py --scoring mine.py:cost"
     line += " --data dose=meta.csv --set C=100,1000 --max-iter 1 --json -q"
     with distributed.LocalCluster(
-        n_workers=1, threads_per_worker=1, processes=False, dashboard_address=None
+        n_workers=1, threads_per_worker=2, processes=False, dashboard_address=None
     ) as cluster:
         outcomes = [
             run(line),
