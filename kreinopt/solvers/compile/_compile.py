@@ -50,7 +50,8 @@ class _Arrays:
             if part.kind == "product":  # its placeholder stands for matrix @ (E x + e)
                 E, e = plain[rows_of[part]], -b[rows_of[part]]
                 left, cost = A[:, columns_of[part]], q[columns_of[part]]
-                blocks.append(DenseBlock(left, part.matrix, E))
+                if E.nnz:  # a kernel of zeros has no eigenvector
+                    blocks.append(DenseBlock(left, part.matrix, E))
                 if cost.any():
                     linear += E.T @ (part.matrix.T @ cost)
                 if e.any():

@@ -161,6 +161,13 @@ def test_the_functions_of_a_stack_add_up_to_one_dual():
     np.testing.assert_allclose(scores, expected, atol=0.01)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(("formulation", "intercept"), [(KreinPrimal(), 1.0), (Logistic(), np.log(2))])
+def test_a_kernel_of_zeros_leaves_the_intercept(formulation, intercept):
+    model = KernelClassifier(formulation).fit(np.zeros((30, 30)), np.arange(30) % 3 > 0)
+    assert model.intercept_[0] == pytest.approx(intercept, abs=1e-3)
+
+
 class RawElasticNet(KreinPrimal):
     def program(self, task):
         K, w, b = task.gram, cp.Variable(len(task.y)), cp.Variable()
