@@ -50,8 +50,9 @@ TINY_CLASSES = pytest.mark.filterwarnings(
         KreinSVCCV([1.0], cv=2),
         KreinSVR(),
         KreinRidgeCV(3),
-        KreinOneClassSVM(kernel="rbf"),  # two of its checks give features whatever the tags say
-        KreinLogisticRegression(),
+        # The checks of outliers and of probabilities give features, whatever the tags say.
+        KreinOneClassSVM(kernel="rbf"),
+        KreinLogisticRegression(kernel="rbf"),
     ],
     ids=repr,
 )
