@@ -73,6 +73,7 @@ nav:
       - results/README.md
       - results/evaluate.md
       - results/distances.md
+      - results/pairs.md
       - results/speed.md
       - results/solvers.md
       - results/solver-choice.md

@@ -1,5 +1,6 @@
 """A dataset with what is said beside its samples: a test part, groups, and whether the labels are values."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -64,7 +65,7 @@ def read_dataset(
 
 
 def _listed(paths: Paths) -> list[Path]:
-    return list(map(Path, paths if isinstance(paths, list | tuple) else [paths]))
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
 
 
 def _groups(source: PathLike, dataset: Dataset, tables: list[Path], options: ReadOptions) -> np.ndarray:

@@ -20,7 +20,9 @@ def test_a_model_from_blasts_table_follows_chains_of_hits(run):
     chain = [(name, f"{name[0]}{(int(name[1]) + 1) % 8}", 60) for name in names]
     Path("all.m8").write_text(hits([*((name, name, 200) for name in names), *chain, ("a0", "b0", 21)]))
     labelled(names, [name[0] for name in names])
-    assert run("fit all.m8 --labels y.csv -o m --json").json["kernel_params"] == {"transform": "hits"}
+    assert run("fit all.m8 --labels y.csv --set C=10 -o m --json").json["kernel_params"] == {
+        "transform": "hits"
+    }
     Path("new.tsv").write_text(hits([("q", "b3", 45), ("q", "a1", 22), ("q", "a2", 23), ("r", "a5", 24)]))
     outcome = run("predict m new.tsv --json")
     assert [(row["sample"], row["label"]) for row in outcome.json["predictions"]] == [("q", "b"), ("r", "a")]
@@ -43,7 +45,7 @@ def test_distances_by_their_format_give_what_the_flag_does(run, points, layout):
     np.save("D.npy", D[:12, :12]), np.save("new.npy", D[12:, :12])
     scores = []
     for training, new in [("train", "new"), ("D.npy --dissimilarity", "new.npy")]:
-        assert run(f"fit {training} --labels y.csv --set C=1 -o m").code == 0
+        assert run(f"fit {training} --labels y.csv --set C=1 --transform squared -o m").code == 0
         scores.append([row["scores"] for row in run(f"predict m {new} --json").json["predictions"]])
     assert np.array(scores[0]) == pytest.approx(np.array(scores[1]))
     assert "--dissimilarity" not in run("inspect train").out
@@ -60,7 +62,10 @@ def test_a_stored_model_reads_new_pairs_by_its_rules(run):
     Path("train.csv").write_text("\n".join(pairs))
     labelled(names, np.arange(8) % 2)
     assert (
-        run("fit train.csv --labels y.csv --kind pairs --dissimilarity --absent 9 --set C=1 -o m").code == 0
+        run(
+            "fit train.csv --labels y.csv --kind pairs --dissimilarity --absent 9 --set C=1 --transform squared -o m"
+        ).code
+        == 0
     )
     Path("few.csv").write_text("q,s1,1.5\n")
     Path("all.csv").write_text("".join(f"q,{name},{1.5 if name == 's1' else 9}\n" for name in names))

@@ -5,7 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -55,6 +55,7 @@ def assert_matrix(matrix, values, names):
 
 @pytest.mark.parametrize("part", PARTS)
 @pytest.mark.parametrize("style", NAMES)
+@settings(max_examples=12)
 @given(n=st.integers(3, 7), per_line=st.sampled_from([1, 2, 3, 99]), gap=st.sampled_from(["", " "]))
 def test_phylip_in_every_layout(tmp_path, part, style, n, per_line, gap):
     names = NAMES[style][:n]

@@ -141,6 +141,16 @@ def _first_is_label(path: Path, rows: list[Row], options: ReadOptions, needs_lab
     return False
 
 
+def _order_in_time(header: list[str], aside: set[int]) -> list[int] | None:
+    """The points' places, if their titles are numbered as t1, t2, t3 but stand in another order."""
+    titles = {p: re.fullmatch(r"(\D*)([0-9]+)", title) for p, title in enumerate(header) if p not in aside}
+    found = {place: title for place, title in titles.items() if title}
+    if len(found) < len(titles) or len({title[1] for title in found.values()}) != 1:
+        return None
+    order = sorted(found, key=lambda place: int(found[place][2]))
+    return None if order == list(found) or found[order[0]][1].endswith(("-", ".")) else order
+
+
 def _read_table(path: Path, options: ReadOptions, needs_labels: bool) -> Iterator[Record]:
     table = read_table(path, options.delimiter, options.max_bytes // 2)
     rows = [row for row in table.rows if not row.text.startswith("#")]
@@ -157,8 +167,13 @@ def _read_table(path: Path, options: ReadOptions, needs_labels: bool) -> Iterato
         label = 0 if name is None and rows and _first_is_label(path, rows, options, needs_labels) else label
         aside = {place for place in (name, label) if place is not None}
 
+    order = _order_in_time(header, aside)
+
     def points(row: Row) -> list[str]:
-        return [cell for place, cell in enumerate(row.text.split(JOINT)) if place not in aside]
+        cells = row.text.split(JOINT)
+        if order:
+            return [cells[place] if place < len(cells) else "" for place in order]
+        return [cell for place, cell in enumerate(cells) if place not in aside]
 
     decimal = options.decimal or decimal_mark(
         ((r.line, JOINT.join(points(r))) for r in rows), table.delimiter
@@ -169,7 +184,7 @@ def _read_table(path: Path, options: ReadOptions, needs_labels: bool) -> Iterato
             f"row {row.line}",
             None if name is None else row.cell(name),
             to_numbers(JOINT.join(cells), decimal)[None],
-            None if label is None else row.cell(label),
+            None if label is None else re.sub(r"^(-?[0-9]+)\.0+(e\+00)?$", r"\1", row.cell(label)),
             {header[place]: row.cell(place) for place in sorted(aside - {name})},
         )
         yield _without_padding(record, [cells])
