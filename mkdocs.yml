@@ -58,6 +58,7 @@ nav:
       - proximities.md
       - graph-kernels.md
       - shapes.md
+      - series.md
       - files.md
       - command-line.md
       - model-selection.md
@@ -81,6 +82,7 @@ nav:
       - results/fusion.md
       - results/path-kernels.md
       - results/shapes.md
+      - results/series.md
       - results/loosli.md
   - Reference:
       - api/README.md

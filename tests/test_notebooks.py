@@ -17,8 +17,8 @@ def assert_pictures_and_no_warning(notebook):
     assert not [output.text for output in outputs if "Warning" in output.get("text", "")]
 
 
-def test_there_are_five():
-    assert len(NOTEBOOKS) == 5
+def test_they_are_found():
+    assert len(NOTEBOOKS) >= 6
 
 
 @each_notebook

@@ -148,7 +148,9 @@ class KernelOptions(WorkOptions):
             help="Fix a method's or kernel's parameter (C=10), or list values to search (C=1,10).",
         ),
     ] = None
-    max_length: Annotated[str, Option(metavar="N", help="The most edges in a path.")] = ""
+    max_length: Annotated[
+        str, Option(metavar="N", help="The most edges in a path, or points in a series.")
+    ] = ""
     node_sigma: Annotated[
         str, Option(metavar="WIDTH", help="The node kernel's width, in multiples of the attributes' spread.")
     ] = ""

@@ -18,7 +18,12 @@ def main(quick: bool = False) -> pd.DataFrame:
         (result,) = evaluate(read_dataset(folder / name)).report["results"]
         figures = result["accuracy"], result["majority_baseline"], time.perf_counter() - start
         table.loc[name, ["kreinopt", "majority", "seconds"]] = figures
-        print(name, *(f"{figure:.4f}" for figure in figures), "" if result["certified"] else "not certified", flush=True)
+        print(
+            name,
+            *(f"{figure:.4f}" for figure in figures),
+            "" if result["certified"] else "not certified",
+            flush=True,
+        )
     print(pd.concat([table, table.mean().to_frame("mean").T]).round(4).to_string())
     print(f"{table['seconds'].sum():.0f} seconds in all")
     return table

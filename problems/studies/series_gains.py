@@ -39,7 +39,9 @@ def scores_of(name: str) -> pd.DataFrame:
         models = {spectrum: KreinSVC(C=C, spectrum=spectrum) for spectrum in ("flip", "clip")}
         models["libsvm"] = OneVsRestClassifier(SVC(C=C, kernel="precomputed"))
         rows[title] = {key: model.fit(K, y).score(K_test, y_test) for key, model in models.items()}
-        rows[title]["indefiniteness"] = spectrum_report(K - K.mean(0) - K.mean(1)[:, None] + K.mean()).indefiniteness
+        rows[title]["indefiniteness"] = spectrum_report(
+            K - K.mean(0) - K.mean(1)[:, None] + K.mean()
+        ).indefiniteness
     return pd.DataFrame(rows).T
 
 

@@ -18,7 +18,9 @@ def dtw_contenders(X: np.ndarray, window: int | None) -> dict:
     if find_spec("dtaidistance"):
         from dtaidistance.dtw import distance_matrix_fast
 
-        contenders["dtaidistance"] = partial(distance_matrix_fast, X, window=window and window + 1, parallel=True)
+        contenders["dtaidistance"] = partial(
+            distance_matrix_fast, X, window=window and window + 1, parallel=True
+        )
     if find_spec("aeon"):
         from aeon.distances import dtw_pairwise_distance
 
@@ -39,7 +41,9 @@ def numpy_bags(X: np.ndarray, block: int = 8) -> np.ndarray:
     for form, own in ((X, widths), (np.diff(X, prepend=X[:, :1]), widths[2:])):
         for width in set(own):
             edges = np.arange(min(15, width) + 1) * width // min(15, width)
-            cut = sliding_window_view(form / form.std(axis=1).mean(), width, axis=1)[:, :: max(1, width // 20)]
+            cut = sliding_window_view(form / form.std(axis=1).mean(), width, axis=1)[
+                :, :: max(1, width // 20)
+            ]
             means = np.add.reduceat(cut, edges[:-1], axis=2) / np.diff(edges)
             centred = (means - means.mean(axis=2, keepdims=True)) / np.sqrt(len(edges) - 1)
             bags = np.dstack([centred, np.full(centred.shape[:2], 0.3)])
@@ -48,7 +52,9 @@ def numpy_bags(X: np.ndarray, block: int = 8) -> np.ndarray:
             for i in range(1, n):
                 for first in range(0, i, block):
                     others = bags[first : min(first + block, i)]
-                    products = (others.reshape(-1, bags.shape[2]) @ bags[i].T).reshape(len(others), -1, bags.shape[1])
+                    products = (others.reshape(-1, bags.shape[2]) @ bags[i].T).reshape(
+                        len(others), -1, bags.shape[1]
+                    )
                     gaps = np.maximum(1 - products.max(axis=1), 0), np.maximum(1 - products.max(axis=2), 0)
                     D[i, first : first + len(others)] = sum(np.sqrt(gap).mean(axis=1) for gap in gaps) ** 2
             total = total + (D + D.T) / D[np.ix_(pilot, pilot)].mean()
@@ -70,7 +76,10 @@ def main(quick: bool = False) -> dict[str, dict[str, float]]:
     for window in (None, band):  # compiles, or loads from the cache
         race(dtw_contenders(X[:3], window), 1)
     TimeSeriesKernel().fit(X[:3])
-    bags = {"kreinopt": partial(TimeSeriesKernel("bags").fit_transform, few), "numpy": partial(numpy_bags, few)}
+    bags = {
+        "kreinopt": partial(TimeSeriesKernel("bags").fit_transform, few),
+        "numpy": partial(numpy_bags, few),
+    }
     whole = {"kreinopt": partial(TimeSeriesKernel().fit_transform, X)}
     return report(
         {
