@@ -64,7 +64,7 @@ class Classes(Target):
 
     @cached_property
     def weight(self) -> np.ndarray:
-        balanced = self._counts.sum() / (np.count_nonzero(self._counts) * np.maximum(self._counts, 1))
+        balanced = self._counts.sum() / np.maximum(np.count_nonzero(self._counts) * self._counts, 1)
         factors = balanced if self.factors is None else self.factors
         return self.labelled * self.sample_weight * factors[self.y]
 
