@@ -57,6 +57,8 @@ nav:
   - Bring your data:
       - proximities.md
       - graph-kernels.md
+      - sequences.md
+      - molecules.md
       - shapes.md
       - series.md
       - files.md

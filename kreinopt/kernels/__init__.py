@@ -6,7 +6,7 @@ from kreinopt.support import lazy_exports
 
 if TYPE_CHECKING:
     from kreinopt.kernels.graphs import BagOfPaths, GraphKernel, path_kernel_grid
-    from kreinopt.kernels.molecules import MoleculeKernel, Molecules, fingerprints_from_smiles
+    from kreinopt.kernels.molecules import MoleculeKernel, Molecules, described, fingerprints_from_smiles
     from kreinopt.kernels.sequences import SequenceKernel
     from kreinopt.kernels.series import TimeSeriesKernel, dtw_distances
     from kreinopt.kernels.transforms import (
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         PseudoEuclideanEmbedding,
         ScoreToSimilarity,
         SpectrumReport,
+        StackMean,
         View,
         diagonal_of,
         looks_like_raw_scores,

@@ -29,7 +29,7 @@ class Training:
 
     def __init__(self, plan: Plan, rows: np.ndarray) -> None:
         self.whole, self.rows, self.plan = plan, rows, plan.take(rows)
-        pairs = None if plan.dataset.is_pairwise else plan.recipe.pairs(plan.dataset)
+        pairs = None if plan.dataset.is_pairwise else plan.recipe.first_step(self.plan.dataset)
         self._first = [] if pairs is None else [pairs]
         self.plan = self.plan if pairs is None else self.plan.compared(pairs)
         usual = _FOR_VALUES if plan.dataset.regress else _FOR_CLASSES

@@ -63,6 +63,7 @@ KINDS = [
         "n_samples_fit_ column_names_ samples_ mean_ deviation_ kept_ transformer_ rescaler_",
     ),
     Kind("KernelStack", "kreinopt.kernels:KernelStack", "views_ columns_ width_ n_columns_ _column_names"),
+    Kind("StackMean", "kreinopt.kernels:StackMean", "n_samples_fit_"),
     Kind("FingerprintKernel", "kreinopt.kernels:FingerprintKernel", "packed_ n_bits_"),
     Kind("BagOfPaths", "kreinopt.kernels:BagOfPaths", "bags_ encodings_"),
     Kind("Bags", "kreinopt.kernels.graphs:Bags"),

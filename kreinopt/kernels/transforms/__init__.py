@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from kreinopt.kernels.transforms._ragged import Ragged
     from kreinopt.kernels.transforms._raw_scores import ScoreToSimilarity, looks_like_raw_scores
     from kreinopt.kernels.transforms._report import SpectrumReport, spectrum_report
+    from kreinopt.kernels.transforms._stack_mean import StackMean
     from kreinopt.kernels.transforms._stacks import (
         FEWER_SAMPLES,
         as_positions,

@@ -68,6 +68,10 @@ class Recipe:
         """
         return None
 
+    def first_step(self, dataset: Dataset) -> Any:
+        """What each fold fits before its candidates, which then transform its matrix or stack. This one may learn."""
+        return self.pairs(dataset)
+
     def plain(self, dataset: Dataset) -> Candidate:
         """The kernel of a command that tunes nothing."""
         raise NotImplementedError

@@ -8,14 +8,35 @@ from kreinopt.errors import InputError, option
 from kreinopt.io import Dataset
 from kreinopt.model_selection.recipes._base import Recipe, no_effect
 from kreinopt.model_selection.recipes._graphs import MatchingPaths, MaxPaths
+from kreinopt.model_selection.recipes._matched_graphs import EditedGraphs, FusedGraphs, WassersteinGraphs
 from kreinopt.model_selection.recipes._matrices import Matrices
 from kreinopt.model_selection.recipes._meshes import Shapes
+from kreinopt.model_selection.recipes._molecules import AtomPairs, Descriptors, Molecules, Morgan
+from kreinopt.model_selection.recipes._sequences import (
+    EditDistance,
+    GlobalAlignment,
+    LocalAlignment,
+    Sequences,
+)
 from kreinopt.model_selection.recipes._series import SERIES
 
 RECIPES: dict[str, dict[str, type[Recipe]]] = {
     "matrix": {"precomputed": Matrices},
     "stack": {"precomputed": Matrices},
-    "graphs": {"max": MaxPaths, "matching": MatchingPaths},
+    "graphs": {
+        "fused": FusedGraphs,
+        "max": MaxPaths,
+        "matching": MatchingPaths,
+        "wwl": WassersteinGraphs,
+        "edit": EditedGraphs,
+    },
+    "sequences": {
+        "fused": Sequences,
+        "local": LocalAlignment,
+        "global": GlobalAlignment,
+        "edit": EditDistance,
+    },
+    "smiles": {"fused": Molecules, "descriptors": Descriptors, "morgan": Morgan, "atom_pairs": AtomPairs},
     "meshes": {"max": Shapes},
     "series": SERIES,
 }
