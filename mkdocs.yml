@@ -77,6 +77,7 @@ nav:
       - results/evaluate.md
       - results/distances.md
       - results/pairs.md
+      - results/objects.md
       - results/speed.md
       - results/solvers.md
       - results/solver-choice.md

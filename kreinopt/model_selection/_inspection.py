@@ -51,13 +51,13 @@ def similarities(
                 values = (
                     step.fit(values)
                     if against is not None and step is steps[-1]
-                    else step.fit_transform(values)
+                    else np.asarray(step.fit_transform(values))
                 )
         if against is not None:
             values = (rows := recipe.prepared(dataset_of(X, None, kind), progress)).data
             with about(sample=rows.names):
                 for step in steps:
-                    values = step.transform(values)
+                    values = np.asarray(step.transform(values))
     return Similarities(values, columns, recipe.title, params, kernel_names(columns, steps))
 
 
@@ -128,7 +128,9 @@ def _of_matrix(
     matrix: np.ndarray, dataset: Dataset, centerer: Any
 ) -> tuple[dict[str, Any], np.ndarray, np.ndarray]:
     cause = asymmetry(matrix, dataset.names)
-    similar = centerer.fit_transform(matrix) if centerer else symmetrized(matrix) if cause else matrix
+    similar = (
+        np.asarray(centerer.fit_transform(matrix)) if centerer else symmetrized(matrix) if cause else matrix
+    )
     steps = ["its symmetric part"] * bool(cause) + [
         "after double centring"
         if getattr(centerer, "centerer_", None)

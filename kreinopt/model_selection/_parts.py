@@ -52,7 +52,8 @@ class ModelParts(NamedTuple):
 def through(steps: list[Any], X: Any, self_scores: Any = None) -> Any:
     """New samples after each step in turn. Only a step that meets raw scores can use their `self_scores`."""
     for step in steps:
-        X = step.transform(X, self_similarities=self_scores) if needs_self_scores(step) else step.transform(X)
+        given = {"self_similarities": self_scores} if needs_self_scores(step) else {}
+        X = np.asarray(step.transform(X, **given))
         self_scores = None
     return X
 

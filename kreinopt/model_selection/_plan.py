@@ -58,7 +58,7 @@ class Plan:
     def compared(self, pairs: Any) -> Self:
         """With the objects replaced by the matrix or stack that this transformer makes of them."""
         with about(sample=self.dataset.names):
-            values = with_jobs(pairs, self.n_jobs).fit_transform(self.dataset.data)
+            values = np.asarray(with_jobs(pairs, self.n_jobs).fit_transform(self.dataset.data))
         return replace(
             self, dataset=replace(self.dataset, kind="stack" if values.ndim == 3 else "matrix", data=values)
         )

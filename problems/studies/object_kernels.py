@@ -53,7 +53,9 @@ def protein_parts(dataset: Dataset, **options: Any) -> Iterator[Row]:
     yield from scored("global", stack[:, :, 1], y, method=["krein", "raw"], **options)
 
 
-def rows_of(name: str, *, default: bool = True, parts: bool = False, n_rows: int | None = None, **options: Any) -> Iterator[Row]:
+def rows_of(
+    name: str, *, default: bool = True, parts: bool = False, n_rows: int | None = None, **options: Any
+) -> Iterator[Row]:
     dataset, task = read(name)
     dataset = dataset.take(np.sort(np.random.default_rng(0).permutation(len(dataset))[:n_rows]))
     if dataset.kind == "smiles":

@@ -17,6 +17,7 @@ from kreinopt.kernels import (
     KernelStack,
     View,
 )
+from kreinopt.model_selection import evaluate
 from kreinopt.shapes import ShapeKernel
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -76,3 +77,10 @@ def test_samples_keep_their_names():
         DoubleCenterer().set_output(transform="pandas").fit(table.iloc[:9, :9]).transform(table.iloc[9:, :9])
     )
     assert (list(found.index), list(found.columns)) == (names[9:], names[:9])
+
+
+def test_an_evaluation_is_the_same_under_the_global_setting():
+    expected = evaluate(D, Y, dissimilarity=True, folds=2)
+    with config_context(transform_output="pandas"):
+        found = evaluate(D, Y, dissimilarity=True, folds=2)
+    assert found.report["results"][0]["accuracy"] == expected.report["results"][0]["accuracy"]

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
 
 import networkx as nx
@@ -58,6 +59,7 @@ def run(capsys, tmp_path, monkeypatch):
 def test_a_model_is_fitted_stored_and_used(run, suffix, options, first):
     run(f"fit train{suffix} --labels y.csv --set C=10 -o model {options}")
     assert type(load("model").transformers_[0]).__name__ == first
+    assert re.search(r"s[01]\d", run(f"predict model new{suffix} --explain --json"))  # a training sample
     rows = list(csv.DictReader(io.StringIO(run(f"predict model new{suffix}"))))
     assert [(row["sample"], row["label"]) for row in rows] == [(f"s{k}", LABELS[k]) for k in range(N - 4, N)]
 
@@ -66,6 +68,7 @@ def test_a_model_is_fitted_stored_and_used(run, suffix, options, first):
 def test_the_default_is_evaluated(run, suffix):
     report = json.loads(run(f"evaluate train{suffix} --labels y.csv --set C=10 --folds 2 --json"))
     assert report["results"][0]["accuracy"] >= 0.9
+    assert json.loads(run(f"inspect train{suffix} --json"))["n_samples"] == N - 4
     assert ("n_groups" in report) == (suffix == ".smi")
 
 

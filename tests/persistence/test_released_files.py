@@ -1,6 +1,8 @@
 """Files that a release wrote open in every later one, with the scores that they gave then."""
 
 import json
+import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,9 @@ import pytest
 
 from kreinopt import load, save
 from kreinopt.cli import main
+from kreinopt.persistence._registry import KINDS
 from tests.persistence.command_cases import COMMANDS, predict_arguments, write_inputs
+from tests.persistence.later_cases import LATER, outputs
 from tests.persistence.model_cases import CASES, LABELS, NAMES
 
 MODELS = Path(__file__).parent / "models"
@@ -20,7 +24,7 @@ def files(pattern):
     )
 
 
-@files("*/*.kreinopt")
+@files("v1/*.kreinopt")
 def test_a_file_keeps_its_scores_and_can_be_saved_again(file, tmp_path):
     loaded, (_, test) = load(file), CASES[file.stem][1]()
     save(loaded, tmp_path / "again")
@@ -67,8 +71,26 @@ def test_a_model_of_the_command_line_predicts_as_it_did(file, inputs, capsys):
         np.testing.assert_allclose(found["scores"], expected["scores"], atol=1e-5)
 
 
+@files("v2/*.kreinopt")
+def test_a_file_of_format_2_keeps_its_outputs(file):
+    pytest.importorskip({"sequences": "pyopal", "molecules": "rdkit"}.get(file.stem, "numpy"))
+    found, expected = (
+        outputs(load(file), LATER[file.stem][1]()[1]),
+        json.loads(file.with_suffix(".json").read_text()),
+    )
+    assert found.keys() >= expected.keys()
+    for name, values in expected.items():
+        assert np.ravel(found[name]).tolist() == pytest.approx(np.ravel(values).tolist(), abs=1e-4)
+
+
 def test_no_file_is_missing():
-    for folder in MODELS.iterdir():
-        with np.load(folder / "scores.npz") as scores:
-            assert {file.stem for file in folder.glob("*.kreinopt")} == set(scores)
+    with np.load(MODELS / "v1" / "scores.npz") as scores:
+        assert {file.stem for file in MODELS.glob("v1/*.kreinopt")} == set(scores) == set(CASES)
     assert {file.stem for file in MODELS.glob("v1/commands/*.kreinopt")} == set(COMMANDS)
+    assert {file.stem for file in MODELS.glob("v2/*.kreinopt")} == set(LATER)
+
+
+def test_every_kind_in_the_registry_has_a_fixture():
+    """A new kind needs a case in `later_cases`, so that its attributes cannot be renamed unnoticed."""
+    documents = (zipfile.Path(file, "model.json").read_text() for file in MODELS.glob("v2/*.kreinopt"))
+    assert set(re.findall(r'"object": \[\s*"(\w+)"', "".join(documents))) == {kind.name for kind in KINDS}

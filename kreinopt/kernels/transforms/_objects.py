@@ -67,6 +67,11 @@ class ObjectKernel(KernelTransformer):
     def _measures(self) -> list[str]:
         return list(self.measure) if isinstance(self.measure, list | tuple | np.ndarray) else [self.measure]
 
+    @property
+    def kernel_names_(self) -> list[str]:
+        """Of each matrix that the kernel gives."""
+        return list(self.units_) if self.stack else ["+".join(self.units_)]
+
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """The symmetric (n, n) kernel of the training samples, or their (n, n, M) stack."""
         self._check_params()

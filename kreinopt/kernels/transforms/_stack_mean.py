@@ -16,6 +16,10 @@ class StackMean(KernelTransformer):
     def __init__(self, weights: Sequence[float]) -> None:
         self.weights = weights
 
+    @property
+    def kernel_names_(self) -> list[str]:
+        return ["fused"]
+
     def fit(self, X: Any, y: Any = None) -> Self:
         self.n_samples_fit_ = len(as_square(X, "similarities"))
         return self

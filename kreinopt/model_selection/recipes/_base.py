@@ -88,13 +88,13 @@ class Recipe:
         """The fitted steps from samples to similarities, and the training matrix or stack."""
         if candidate.transformer is None:
             return [], X
-        return [candidate.transformer], candidate.transformer.fit_transform(X)
+        return [candidate.transformer], np.asarray(candidate.transformer.fit_transform(X))
 
 
 def kernel_names(dataset: Dataset, steps: list[Any]) -> list[str]:
     """Of a stack's matrices: their files, or the `kernel_names_` of the transformer that made them."""
     made = [list(map(str, step.kernel_names_)) for step in steps if hasattr(step, "kernel_names_")]
-    return made[0] if made else [Path(view).name for view in dataset.views]
+    return made[-1] if made else [Path(view).name for view in dataset.views]
 
 
 def no_effect(name: str, purpose: str) -> InputError:

@@ -91,7 +91,7 @@ class _Matched(Recipe):
     def matrices(self, candidates: list[Candidate], X: Any) -> Iterator[np.ndarray]:
         """Another width is a power of the same matrix."""
         widest = max(candidates, key=lambda candidate: candidate.params["width"]).transformer
-        K = widest.fit_transform(X)
+        K = np.asarray(widest.fit_transform(X))
         return (K ** (widest.width / kernel.width) for _, kernel in candidates)
 
     def _settings(self) -> dict[str, Any]:

@@ -131,7 +131,7 @@ class Matrices(Recipe):
             return steps, K
         if (diagonal_of(K).mean(axis=0) > 0).all():
             scaler = KernelNormalizer(scale="mean_diagonal")
-            return [*steps, scaler], scaler.fit_transform(K)
+            return [*steps, scaler], np.asarray(scaler.fit_transform(K))
         warn("A matrix has no positive mean diagonal to divide it by, so all keep their own scales.")
         return steps, K
 

@@ -1,0 +1,111 @@
+"""The models of format 2, which between them hold every kind in the registry.
+
+`python -m tests.persistence.later_cases FOLDER` writes the fixtures that FOLDER lacks, as `model_cases` does.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
+
+import kreinopt
+from kreinopt import KreinLogisticRegression, KreinOneClassSVM, KreinSVC, KreinSVR, kernels
+from kreinopt.shapes import ShapeKernel
+from tests.persistence.model_cases import (
+    CASES,
+    CODES,
+    NAMES,
+    POINTS,
+    N,
+    distances,
+    graphs,
+    rows,
+    similarities,
+)
+
+OUTPUTS = ("predict", "decision_function", "predict_proba")
+TWO, VALUES = np.where(CODES[:N], "other", "first"), POINTS[:N, 0]
+
+
+def proteins():
+    return rows(
+        [
+            ("MKVLWHH", "PPGDEYC", "TTRNQIF")[code] + ("ARNDCQEGHILKMFPSTWYV" * 2)[k : k + 4]
+            for k, code in enumerate(CODES)
+        ]
+    )
+
+
+def molecules():
+    return rows([("OC(=O)", "c1ccccc1", "N")[code] + "C" * (1 + k // 3) for k, code in enumerate(CODES)])
+
+
+def series():
+    return rows([np.sin((1 + code) * np.linspace(0, 6, 24) + k) for k, code in enumerate(CODES)])
+
+
+def shapes():
+    return rows([{"own": nx.path_graph(2 + 2 * code + k % 2)} for k, code in enumerate(CODES)])
+
+
+def exponentials():
+    return tuple(np.exp(-D / 4) for D in distances())
+
+
+def calibrated(method):
+    return CalibratedClassifierCV(KreinSVC(), method=method, cv=2, ensemble=False)
+
+
+# The model, its samples and its y.
+LATER = {name: (*CASES[name], NAMES) for name in ("csr", "chained", "nearest", "views", "fingerprints")} | {
+    "regressor": (make_pipeline(kernels.DistanceToSimilarity(), KreinSVR()), distances, VALUES),
+    "detector": (KreinOneClassSVM(), exponentials, None),
+    "logistic": (KreinLogisticRegression(), similarities, NAMES),
+    "joint": (KreinSVC(multi_class="crammer_singer"), similarities, NAMES),
+    "isotonic": (calibrated("isotonic"), similarities, NAMES),
+    "threshold": (
+        FixedThresholdClassifier(calibrated("sigmoid"), threshold=0.4, pos_label="first"),
+        similarities,
+        TWO,
+    ),
+    "scores": (make_pipeline(kernels.ScoreToSimilarity("profiles"), KreinSVC()), exponentials, NAMES),
+    "hits": (make_pipeline(kernels.HitProfiles(), KreinSVC()), exponentials, NAMES),
+    "embedded": (
+        make_pipeline(kernels.PseudoEuclideanEmbedding(3), KreinSVC(kernel="rbf")),
+        similarities,
+        NAMES,
+    ),
+    "matched": (KreinSVC(kernel=kernels.GraphKernel(node_labels="kind", node_attrs="size")), graphs, NAMES),
+    "sequences": (
+        make_pipeline(
+            kernels.SequenceKernel(["local", "global", "edit"], stack=True),
+            kernels.StackMean((2, 1, 1)),
+            KreinSVC(),
+        ),
+        proteins,
+        NAMES,
+    ),
+    # Descriptors are left out, since RDKit's releases revise them.
+    "molecules": (KreinSVR(kernel=kernels.MoleculeKernel(["morgan", "atom_pairs"])), molecules, VALUES),
+    "series": (KreinSVC(kernel=kernels.TimeSeriesKernel()), series, NAMES),
+    "shapes": (KreinSVC(kernel=ShapeKernel(functions=["own"], node_attrs=["log_degree"])), shapes, NAMES),
+}
+
+
+def outputs(model, X):
+    return {name: getattr(model, name)(X).tolist() for name in OUTPUTS if hasattr(model, name)}
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, (model, data, y) in LATER.items():
+        if not (file := folder / f"{name}.kreinopt").exists():
+            train, test = data()
+            file.with_suffix(".json").write_text(json.dumps(outputs(model.fit(train, y), test)) + "\n")
+            kreinopt.save(model, file)
