@@ -25,6 +25,7 @@ name = "distances"
 files = ["data/D.npy"]
 labels = "data/y.txt"
 dissimilarity = true
+transform = "squared"
 scoring = "balanced_accuracy"
 
 [[data]]

@@ -60,11 +60,11 @@ class Source:
     scoring: str
 
     def prepared(self, n_splits: int) -> Plan:
-        """It has no methods, so that adding one leaves the other runs' keys alone."""
+        """It names one fixed method, so that adding another leaves the keys and the kernel's choice alone."""
         plan = replace(self.plan, methods=list(self.methods.values())).prepared(silently)
         # As in `evaluate`, values that depend on their two samples alone are computed once for all folds.
         pairs = None if plan.dataset.is_pairwise or n_splits == 1 else plan.recipe.pairs(plan.dataset)
-        return replace(plan if pairs is None else plan.compared(pairs), methods=[])
+        return replace(plan if pairs is None else plan.compared(pairs), methods=[method_of("krein")])
 
 
 def method_entry(entry: Any, seed: int) -> Entry:

@@ -84,7 +84,8 @@ class Benchmark(Study[BenchmarkResults]):
         plan = source.prepared(len(splits[0]))
         methods = {name: packed(method, f"The method {name!r}") for name, method in source.methods.items()}
         plan_key, pickled = packed(plan, "It")
-        if not source.plan.dataset.is_pairwise:
+        dataset = plan.dataset
+        if not source.plan.dataset.is_pairwise or len(plan.recipe.candidates(dataset, dataset.data)) > 1:
             self._shares_kernel.add(label)
         for repeat, (seed, folds) in enumerate(
             zip(seeds, splits[: 1 if len(splits[0]) == 1 else None], strict=False)
@@ -98,7 +99,7 @@ class Benchmark(Study[BenchmarkResults]):
                     self._add((identity, name, method_key), place | {"method": name}, score, *arguments)
 
     def _outcomes(self, jobs: Iterator[Job], execute: Executor) -> Iterator[tuple[Job, Outcome]]:
-        """Where a kernel must be computed, a job of its own does that once for all the methods of a fold."""
+        """Where a kernel must be computed or chosen, a job of its own does that once for all the methods of a fold."""
         waiting: dict[str, list[Job]] = {}
         ready: deque[Job] = deque()
 

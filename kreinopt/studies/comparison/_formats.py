@@ -51,7 +51,7 @@ def _mat(file: BinaryIO, problem: ConicProblem, optimum: Mapping[str, Any]) -> N
     A = sparse.vstack([problem.A, sparse.identity(n)], format="csc")
     low, high = (
         np.append(*ends).clip(-_INFINITY, _INFINITY)
-        for ends in ((floor, problem.lower), (problem.b, problem.upper))
+        for ends in ((floor, np.asarray(problem.lower)), (problem.b, np.asarray(problem.upper)))
     )
     arrays = {"P": problem.P, "q": problem.q, "r": problem.constant, "A": A, "l": low, "u": high}
     # MATLAB takes plain names only.
@@ -75,7 +75,9 @@ def _mps_lines(problem: ConicProblem, objective: float) -> Iterator[str]:
     yield from ("RHS", f" rhs cost {0.0 - float(problem.constant)!r}")
     yield from (f" rhs r{row} {value!r}" for row, value in enumerate(problem.b.tolist()) if value)
     yield "BOUNDS"
-    for column, (low, high) in enumerate(np.column_stack([problem.lower, problem.upper]).tolist()):
+    for column, (low, high) in enumerate(
+        np.column_stack([np.asarray(problem.lower), np.asarray(problem.upper)]).tolist()
+    ):
         if low == -np.inf:
             yield f" {'FR' if high == np.inf else 'MI'} bound x{column}"
         else:

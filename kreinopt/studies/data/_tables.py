@@ -44,7 +44,7 @@ def source_of(table: Table, others: Any) -> Any:
     if "files" not in table:
         raise InputError("It needs `files` or a `source`.")
     reading = {key: table[key] for key in READ_KEYS[1:] if key in table}
-    distances = {"dissimilarity": True} if table.get("squared") else {}
+    distances: Table = {"dissimilarity": True} if table.get("squared") else {}
     dataset: Dataset = read_dataset(table["files"], **reading | distances)
     if dataset.labels is None:
         raise InputError("The files hold no labels. Name a file of them with `labels`.")

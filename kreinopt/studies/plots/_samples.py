@@ -31,14 +31,22 @@ def plot_axes(
     ax.set_aspect("equal", adjustable="datalim")
     size = float(np.clip(3000 / len(points), 4, 25))
     if labels is None:
-        ax.scatter(*points.T, s=size, linewidths=0)
+        ax.scatter(points[:, 0], points[:, 1], s=size, linewidths=0)
     elif labels.dtype.kind == "f" and np.any(labels % 1):
-        ax.figure.colorbar(ax.scatter(*points.T, c=labels, s=size, linewidths=0), ax=ax, shrink=0.7)
+        ax.figure.colorbar(
+            ax.scatter(points[:, 0], points[:, 1], c=labels, s=size, linewidths=0), ax=ax, shrink=0.7
+        )
     else:
         classes = np.unique(labels)
         dots = [
             ax.scatter(
-                *points[labels == label].T, s=size, marker=marker, color=colour, linewidths=0, alpha=0.8
+                points[labels == label, 0],
+                points[labels == label, 1],
+                s=size,
+                marker=marker,
+                color=colour,
+                linewidths=0,
+                alpha=0.8,
             )
             for label, (marker, colour) in zip(classes, cycle(_STYLES), strict=False)
         ]

@@ -57,8 +57,11 @@ def test_names_and_formulations_score_as_evaluate_does(run):
 
     caps = {"cap": np.linspace(0.01, 0.05, 48)}
     methods = {"krein": "krein", "Capped": Capped(), "nn": "nn"}
-    results = run(methods, {"d": {"source": (TANH, Y), "sample_data": caps}}, folds=2, scoring="auc")
-    report = evaluate(TANH, Y, method=list(methods.values()), data=caps, folds=2, scoring="auc").report
+    tuned = {name: {"method": methods[name], "grid": {"C": 2}} for name in ("krein", "Capped")}
+    results = run(methods | tuned, {"d": {"source": (TANH, Y), "sample_data": caps}}, folds=2, scoring="auc")
+    report = evaluate(
+        TANH, Y, method=list(methods.values()), data=caps, params={"C": 2}, folds=2, scoring="auc"
+    ).report
     assert results.scores["d"] == pytest.approx({row["method"]: row["auc"] for row in report["results"]})
 
 
@@ -126,6 +129,14 @@ def test_a_wider_benchmark_runs_only_what_is_new(warm_server, tmp_path):
     first = wider.run(store, progress=lambda *pair: counts.append(pair))
     assert counts == [(done, 8) for done in range(2, 9)]
     assert BenchmarkResults.read(store).scores == first.scores == wider.run(tmp_path / "other.sqlite").scores
+
+
+def test_distances_get_the_transform_that_evaluate_chooses(run):
+    D, options = np.abs(X[:24, None] - X[:24]).sum(axis=2), {"dissimilarity": True, "width": [0.1, 1.0]}
+    runs = run("raw", {"d": {"source": (D, Y[:24]), **options}}, folds=2).to_frame()
+    report = evaluate(D, Y[:24], method="raw", folds=2, **options).report
+    assert list(runs.kernel_params) == report["kernel_params"]
+    assert list(runs.score) == report["results"][0]["fold_accuracies"]
 
 
 def keys(**changes):
