@@ -1,4 +1,7 @@
-"""Random edits and scalings of the Kreĭn SVM on the native solver, checked by plain cvxpy on Clarabel."""
+"""Random edits and scalings of the Kreĭn SVM on the native solver, checked by plain cvxpy on Clarabel.
+
+This judges objectives. `random_scores` judges the scores of new points.
+"""
 
 import warnings
 from collections import Counter
