@@ -66,7 +66,7 @@ def dtw_distances(A: Any, B: Any = None, window: int | None = None, *, n_jobs: i
 
 
 def _require_paths(left: np.ndarray, right: np.ndarray, window: int, *, named: bool) -> None:
-    ends = [(left.argmax(), right.argmin()), (left.argmin(), right.argmax())]
+    ends = [(int(left.argmax()), int(right.argmin())), (int(left.argmin()), int(right.argmax()))]
     i, j = max(ends, key=lambda pair: abs(left[pair[0]] - right[pair[1]]))
     if (gap := abs(left[i] - right[j])) > window:
         first, second = (" of A", " of B") if named else ("", "")
