@@ -23,7 +23,9 @@ class FewRows(Algorithm):
         # With no curvature the proximal rounds are many, and they do not end on a sparse vertex.
         crawl = 100 if form.is_linear and form.A.blocks else 1
         # On a primal's raw coefficients they leave those of small eigenvalues vague, so any other method goes first.
-        vague = 0.1 if form.quadratics and form.A.blocks and np.isinf(form.lower).any() else 0.0
+        is_free = np.isinf(form.lower) & np.isinf(form.upper)
+        is_raw = len(form.b) and any(is_free[term.argument.used_columns()].all() for term in form.quadratics)
+        vague = 0.1 if is_raw else 0.0
         return crawl * (1e-3 + 3e-8 * outline_of(form).entries) + vague
 
     def iterates(self, form: Form, start: Point | None, budget: Budget) -> Iterator[tuple[str, Point]]:
