@@ -76,11 +76,6 @@ class TimeSeriesKernel(ObjectKernel):
         self.stack = stack
         self.n_jobs = n_jobs
 
-    @property
-    def kernel_names_(self) -> list[str]:
-        """Of the matrices of a stack."""
-        return list(self.units_)
-
     def _check_params(self) -> None:
         super()._check_params()
         require_count("max_length", self.max_length)
