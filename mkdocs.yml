@@ -82,6 +82,7 @@ nav:
       - results/solvers.md
       - results/solver-choice.md
       - results/regression.md
+      - results/methods.md
       - results/fusion.md
       - results/path-kernels.md
       - results/shapes.md

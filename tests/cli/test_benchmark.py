@@ -55,7 +55,7 @@ def command(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_a_file_gives_evaluates_scores_the_tests_and_the_tables(command, tmp_path, warm_server):
+def test_a_file_gives_evaluates_scores_the_tests_and_the_tables(command, tmp_path, warm_server, monkeypatch):
     status, output, _ = command("benchmark", "study/b.toml", "-o", "out", "--json")
     document = json.loads(output)
     assert status == 0 and document["statuses"] == {"scored": 18} and document["failures"] == []
@@ -69,6 +69,7 @@ def test_a_file_gives_evaluates_scores_the_tests_and_the_tables(command, tmp_pat
     assert sum(document["ranks"].values()) == pytest.approx(6)
     assert all((tmp_path / name).stat().st_size for name in [*document["files"], document["report"]])
 
+    monkeypatch.setattr("kreinopt.studies.BenchmarkResults.save", lambda self, folder: [folder])
     status, output, notes = command("benchmark", "--report-only", "-o", "out")
     assert status == 0 and f"{result['accuracy']:.3f} ± {result['accuracy_std']:.3f}" in output
     assert "Too few data sets for Wilcoxon's test" in notes
