@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 
 from kreinopt.support import warn
 
@@ -25,6 +25,11 @@ def in_workers(function: Callable[..., T], calls: Iterable[tuple[Any, ...]], n_j
 
 
 def _noting(function: Callable[..., T], *arguments: Any) -> tuple[T, list[Any]]:
-    with _ONE_AT_A_TIME, warnings.catch_warnings(record=True, action="always") as caught:
+    # Dask would spread a nested loop over the cluster, whatever its n_jobs says.
+    with (
+        _ONE_AT_A_TIME,
+        parallel_config("sequential"),
+        warnings.catch_warnings(record=True, action="always") as caught,
+    ):
         result = function(*arguments)
     return result, [warning.message for warning in caught]
