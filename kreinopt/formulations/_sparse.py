@@ -47,7 +47,9 @@ def _refit(task: Task[Gram], dense: Rule, alpha: np.ndarray) -> Rule:
     if not (columns.size and D.size):
         return dense.replace(coef=np.zeros(len(alpha)), report={"sparse_error": 0.0})
     wanted, step = _scores(gram, dense.coef), -(-len(columns) // _WIDENINGS)
-    least_accuracy = _balanced_accuracy(task, wanted + dense.intercept) - _ACCURACY_LOST
+    # In a small class, any refit can move two samples on the boundary, which is more than that share.
+    allowed = np.clip(1.25 / min(np.sum(task.y > 0), np.sum(task.y < 0)), _ACCURACY_LOST, 5 * _ACCURACY_LOST)
+    least_accuracy = _balanced_accuracy(task, wanted + dense.intercept) - allowed
     for _ in range(1 + _WIDENINGS):
         refits = list(_least_squares(gram.spectrum, columns, dense.coef))
         scores = np.array([_scores(gram, w) for w in refits])
