@@ -150,3 +150,10 @@ def test_new_series_that_are_unlike_the_training_ones_are_named():
         kernel.transform([X[:2]])
     with pytest.warns(DataWarning, match="transpose"):
         TimeSeriesKernel("spectrum").fit(X.reshape(5, 10, 3))
+
+
+def test_the_measures_stay_as_stored_models_know_them():
+    """A model file holds no code. A change to these values needs a version, with the old one kept computable."""
+    X = [np.sin(np.arange(50 + 7 * k) ** 1.5 / (9 + k) * [[1], [0.3]]) for k in range(5)]
+    values = TimeSeriesKernel(stack=True).fit(X[:4]).transform(X[4:])[0, 2]
+    assert_allclose(values, [0.78964, 0.622331, 0.768272, 0.781097, 0.716426], atol=1e-4)
