@@ -20,7 +20,7 @@ class ConvexConcave:
 
     Attributes
     ----------
-    convex : a `Program`, which also gives the rule for new points.
+    convex : a `Program`. Its rule for new points is checked against the whole statement, as after an edit.
     concave : a scalar expression in its variables, concave by cvxpy's rules.
     start : values by name for the variables of `concave`. With none, the first round leaves the term out.
     """

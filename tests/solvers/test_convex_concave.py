@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from kreinopt import KernelClassifier, check_formulation
 from kreinopt.errors import FormulationError, NotConvexError, UnboundedError
-from kreinopt.formulations import ConvexConcave, KreinPrimal, Program
+from kreinopt.formulations import ConvexConcave, KreinDual, KreinPrimal, Program
 from kreinopt.gram import Gram
 from kreinopt.solvers import solve
 from problems.variants.difference_of_convex import IndefinitePrimal
@@ -109,6 +109,26 @@ def test_the_primal_on_k_itself_is_stationary_or_unbounded(make_problem):
     )
     with pytest.raises(UnboundedError):
         KernelClassifier(IndefinitePrimal(radius=None)).fit(K, y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("coef", ["inherited", "left out", "stated"])
+def test_a_concave_term_of_the_kernel_reaches_new_points(make_problem, coef):
+    class OnKItself(KreinDual):
+        def program(self, task):
+            dual = super().program(task)
+            v = cp.multiply(task.y, dual.variables["alpha"])
+            parts = {name: getattr(dual, name) for name in ("objective", "variables", "constraints")}
+            convex = {"inherited": dual, "left out": Program(**parts), "stated": Program(**parts, coef=v)}
+            return ConvexConcave(convex[coef], -task.gram.quad(v, lambda values: np.maximum(-values, 0)))
+
+    problem = make_problem(30)
+    K, y = problem.K, problem.y
+    model = KernelClassifier(OnKItself(C=2)).fit(K, y)
+    solution = model.solutions_[0]
+    v = y * solution.values["alpha"]
+    assert solution.objective == pytest.approx(v @ K @ v / 2 - y @ v, rel=1e-6)
+    assert_allclose(model.decision_function(K), K @ v + solution.multipliers["label_balance"], atol=1e-6)
 
 
 def test_check_formulation_says_that_it_is_stationary():

@@ -69,7 +69,9 @@ def linearised(statement: ConvexConcave, steps: Steps) -> Iterator[Round[Solved]
             yield replace(last, objective=reached)
             return
         gap = gain + step.solution.certificate.gap
-        yield (last := steps.round([step], gap, "stationary", objective=reached, statement=text))
+        # The rule for new points is read off the statement itself: a tangent no longer shows a term of the kernel.
+        stated = Solved(step.solution, statement._whole)
+        yield (last := steps.round([stated], gap, "stationary", objective=reached, statement=text))
         if gain <= (1 - STEP_MARGIN) * steps.tol:
             return
         before = [np.array(x.value) for x in variables]
