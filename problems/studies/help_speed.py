@@ -7,7 +7,6 @@ from functools import partial
 from problems.studies._timing import race, run_script
 
 COMMANDS = ("", "demo", "inspect", "evaluate", "fit", "predict", "kernel", "compare", "solvers")
-TARGET_SECONDS = 0.5
 
 
 def python(*arguments):
@@ -24,8 +23,6 @@ def main(quick=False):
     seconds, _ = race({"python alone": partial(python, "-c", ""), **helps}, repeats=1 if quick else 5)
     for name, value in seconds.items():
         print(f"{name:28}{value:.3f} s")
-    slowest = max(seconds[name] for name in helps)
-    print(f"The target of {TARGET_SECONDS} s is {'met' if slowest < TARGET_SECONDS else 'missed'}.")
     return seconds
 
 
