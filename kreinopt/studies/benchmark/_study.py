@@ -84,7 +84,7 @@ class Benchmark(Study[BenchmarkResults]):
         plan = source.prepared(len(splits[0]))
         methods = {name: packed(method, f"The method {name!r}") for name, method in source.methods.items()}
         plan_key, pickled = packed(plan, "It")
-        dataset = plan.dataset
+        dataset = plan.dataset.take(plan.dataset.training_rows)  # with a test matrix, the whole is not square
         if not source.plan.dataset.is_pairwise or len(plan.recipe.candidates(dataset, dataset.data)) > 1:
             self._shares_kernel.add(label)
         for repeat, (seed, folds) in enumerate(

@@ -191,3 +191,11 @@ def test_a_subset_keeps_the_classes_proportions():
 def test_a_mistake_is_named(change, words):
     with pytest.raises(InputError, match=words):
         keys(**change)
+
+
+def test_raw_scores_may_come_with_a_test_matrix(run):
+    points = np.eye(2)[Y] + 0.1
+    scores = np.diag(np.arange(10.0, 58.0)) + points @ points.T
+    split = np.repeat(["train", "test"], [30, 18])
+    data = Dataset("matrix", scores[:, :30], labels=Y, split=split, views=("S",))
+    assert run(["nn"], {"d": data}).scores == {"d": {"nn": 1.0}}
