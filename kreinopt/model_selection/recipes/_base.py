@@ -32,8 +32,6 @@ class Recipe:
     # The names of the transformers that meet raw samples, by which a stored model's recipe is found.
     transformers: ClassVar[tuple[str, ...]] = ()
 
-    method: ClassVar[str] = "krein"  # the default for classes
-
     cache: Path | None = None
 
     @classmethod
@@ -59,7 +57,7 @@ class Recipe:
         return None
 
     def default_method(self, dataset: Dataset, regress: bool) -> str:
-        return "ridge" if regress else "askf" if dataset.kind == "stack" else self.method
+        return "ridge" if regress else "askf" if dataset.kind == "stack" else "krein"
 
     def pairs(self, dataset: Dataset) -> Any:
         """A transformer whose value for two samples depends on them alone, so that all folds can share it.

@@ -45,7 +45,7 @@ RECIPES: dict[str, dict[str, type[Recipe]]] = {
 def recipe_for(dataset: Dataset, kernel: str | Recipe | None = None, **settings: Any) -> Recipe:
     if isinstance(kernel, Recipe):
         return kernel
-    if kernel == "max" and dataset.is_pairwise:  # once the default, for any input
+    if kernel == "max" and dataset.is_pairwise:  # released scripts may pass it with a matrix
         kernel = None
     known = RECIPES[dataset.kind]
     if kernel is not None and kernel.lower() not in known:
