@@ -62,7 +62,7 @@ def reading(files: FileOptions, inputs: Sequence[Path], labels: Path | None) -> 
 
 def dataset(source: DataOptions) -> Any:
     layout, distances = reading(source, source.inputs, source.labels), source.dissimilarity or source.squared
-    parts = {
+    parts: dict[str, Any] = {
         name: getattr(source, name, None) for name in ("labels", "test", "test_labels", "groups", "regress")
     }
     return io.read_dataset(source.inputs, dissimilarity=distances, **parts, **layout)

@@ -1,7 +1,6 @@
 """kreinopt predict"""
 
 import sys
-from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -100,7 +99,7 @@ def predict(
 
 
 def _cells(row: dict[str, Any], report: dict[str, Any], top: int) -> dict[str, Any]:
-    cells = {key: row[key] for key in ("sample", "label", "score") if key in row}
+    cells: dict[str, Any] = {key: row[key] for key in ("sample", "label", "score") if key in row}
     if isinstance(values := row.get("prediction"), list):
         cells |= {f"prediction_{k}": value for k, value in enumerate(values, 1)}
     elif values is not None:
@@ -112,7 +111,7 @@ def _cells(row: dict[str, Any], report: dict[str, Any], top: int) -> dict[str, A
         }
     if reasons := row.get("explanation"):
         for side in ("for", "against"):
-            for k, reason in zip_longest(range(1, top + 1), reasons[side], fillvalue={}):
+            for k, reason in enumerate([*reasons[side], *[dict[str, Any]()] * (top - len(reasons[side]))], 1):
                 cells |= {f"{side}_{k}{tail}": reason.get(key, "") for key, tail in _REASON.items()}
         cells |= {key: reasons[key] for key in ("others", "intercept")}
         cells |= {f"share_{name}": share for name, share in reasons.get("kernels", {}).items()}

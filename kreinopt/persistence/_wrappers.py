@@ -4,7 +4,7 @@ A stored model must predict with any later scikit-learn, so nothing private to i
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -25,7 +25,7 @@ class Wrapper:
 
     estimator: Any
     response: str
-    _passed_on = ("explain",)
+    _passed_on: ClassVar[tuple[str, ...]] = ("explain",)
 
     def __getattr__(self, name: str) -> Any:
         if name in self._passed_on or (name.endswith("_") and not name.startswith("_")):

@@ -19,6 +19,11 @@ BREACHES = [
     ),
     ("_loose.py", "", "- kreinopt._loose"),
     ("solvers/compile/_a.py", "import kreinopt.solvers.native", "compile is not allowed to import kreinopt"),
+    (
+        "studies/runner/_a.py",
+        "import kreinopt.studies.comparison",
+        "runner is not allowed to import kreinopt",
+    ),
     ("kernels/_a.py", "import cvxpy", "kreinopt.kernels is not allowed to import cvxpy"),
     ("shapes/_a.py", "import kreinopt.program", "kreinopt.shapes is not allowed to import cvxpy"),
     ("cli/_a.py", "from kreinopt.gram._a import x", "cli._a, line 1: _a is private to kreinopt.gram"),

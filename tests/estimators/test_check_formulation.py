@@ -39,9 +39,9 @@ def test_per_sample_data_and_stacks_are_made_up():
 
 def test_solvers_that_decline_say_why():
     report = check_formulation(edited(lambda base, alpha, _: base.subject_to(ball=cp.norm(alpha) <= 2)))
-    assert set(report.declined) - {"piqp"} == {"native", "osqp", "highs"}
-    assert set(report.solutions) == {"ecos", "scs", "clarabel"}
-    assert report.agree and "Not native: it does not take second-order cone" in str(report)
+    assert set(report.declined) - {"piqp"} == {"osqp", "highs"}
+    assert set(report.solutions) == {"native", "ecos", "scs", "clarabel"}
+    assert report.agree and "Not osqp: it does not take second-order cone" in str(report)
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,8 @@ class GraphKernel(ObjectKernel):
     _MEASURES, _DISTANCES = ("wwl", "edit", "paths"), ("wwl", "edit")
     _STAGE = "Graphs"
 
+    encodings_: tuple[Encoding, Encoding]
+
     def __init__(
         self,
         measure: str | Sequence[str] = ("wwl", "edit", "paths"),
@@ -178,7 +180,7 @@ class GraphKernel(ObjectKernel):
 
     def _path_kernel(self, nodes: Encoding) -> Any:
         names = ("max_length", "node_labels", "edge_labels", "edge_attrs", "scale", "n_jobs")
-        widths = {"node_sigma": self.path_sigma, "edge_sigma": self.path_sigma}
+        widths: dict[str, Any] = {"node_sigma": self.path_sigma, "edge_sigma": self.path_sigma}
         return BagOfPaths(
             node_attrs=nodes.attrs or DEGREE, **widths, **{name: getattr(self, name) for name in names}
         )
@@ -198,8 +200,8 @@ class GraphKernel(ObjectKernel):
     def _comparison(self, measure: str) -> Any:
         if measure == "wwl":
             return partial(_wasserstein, self._n_rounds(*self.encodings_))
-        n_codes = tuple(int(bool(encoding.labels)) for encoding in self.encodings_)
-        return partial(_bipartite, n_codes, (float(self.node_cost), float(self.edge_cost)))
+        nodes, edges = (int(bool(encoding.labels)) for encoding in self.encodings_)
+        return partial(_bipartite, (nodes, edges), (float(self.node_cost), float(self.edge_cost)))
 
     def _tile_side(self, measure: str, samples: Parts) -> float:
         sizes = next(iter(samples.values())).counts

@@ -70,7 +70,8 @@ def read_topology(graphs: list[nx.Graph], node_attrs: tuple[Hashable, ...]) -> T
     names: list[Any] = []
     ends: list[int] = []
     edge_records: list[Mapping[Any, Any]] = []
-    node_records, edge_counts = [], []
+    node_records: list[Mapping[Any, Any]] = []
+    edge_counts = []
     for graph in graphs:
         number = {node: index for index, node in enumerate(graph, len(names))}
         names += number

@@ -41,7 +41,7 @@ def described(X: Any, features: list[Feature], n_jobs: int | None) -> list[Descr
     missing = list({s.smiles: None for s in samples if not s.features.keys() >= set(features)})
     if not missing:
         return samples
-    batches, found = [missing[part] for part in gen_batches(len(missing), _BATCH)], {}
+    batches, found = [missing[part] for part in gen_batches(len(missing), _BATCH)], dict[Any, Any]()
     advance = progress_of("Molecules", len(missing))
     # RDKit holds the interpreter's lock, so only processes help, and those are slow to start.
     is_slow = len(missing) >= _WORTH_PROCESSES and "descriptors" in dict(features)

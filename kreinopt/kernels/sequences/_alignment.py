@@ -29,7 +29,7 @@ def alphabet_of(matrix: Any) -> str:
 
     if (
         isinstance(matrix, str)
-        and matrix in ScoringMatrix.BUILTIN_MATRICES
+        and matrix in ScoringMatrix.BUILTIN_MATRICES  # type: ignore[attr-defined]
         and (found := ScoringMatrix.from_name(matrix)).is_integer()
     ):
         return found.alphabet

@@ -87,7 +87,8 @@ class SequenceKernel(ObjectKernel):
         aligned = [measure for measure in self._measures if measure != "edit"]
         parts = {"texts": np.array(texts, dtype=object)} if "edit" in self._measures else {}
         if training:
-            self.matrix_, self.gaps_ = self._scoring(texts) if aligned else (None, None)
+            scoring: tuple[Any, Any] = self._scoring(texts) if aligned else (None, None)
+            self.matrix_, self.gaps_ = scoring
         if aligned:
             letters = residues(texts, self.matrix_)
             parts["residues"] = np.array(letters, dtype=object)

@@ -76,8 +76,8 @@ class ObjectKernel(KernelTransformer):
         """The symmetric (n, n) kernel of the training samples, or their (n, n, M) stack."""
         self._check_params()
         for name in ("samples_", "units_"):  # a fit that fails must not leave parts of an older one
-            vars(self).pop(name, None)
-        samples, units = self._read(X, training=True), {}
+            self.__dict__.pop(name, None)
+        samples, units = self._read(X, training=True), dict[str, Any]()
         result = self._similarities(samples, samples, units)
         self.samples_, self.units_ = samples, units
         return result

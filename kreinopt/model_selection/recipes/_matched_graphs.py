@@ -21,7 +21,7 @@ _MOST_WORK, _MOST_NODES = 50_000, 1_000
 
 def _kernel(dataset: Dataset, measure: Any, **params: Any) -> Any:
     """Degrees are for the paths alone, which supply them themselves."""
-    names = {
+    names: dict[str, Any] = {
         key: [name for name in value if name != "log_degree"] or None
         for key, value in asdict(dataset.attributes).items()
     }

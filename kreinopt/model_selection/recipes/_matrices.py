@@ -120,7 +120,7 @@ class Matrices(Recipe):
                 {"transform": name},
                 None if name == "none" else ScoreToSimilarity(name, symmetrize=self.symmetrize),
             )
-        shape = {"width": width} if name == "exponential" else {}
+        shape: dict[str, Any] = {"width": width} if name == "exponential" else {}
         step = DistanceToSimilarity(name, **shape, already_squared=self.squared, symmetrize=self.symmetrize)
         return Candidate({"transform": name, **shape}, step)
 
