@@ -1,12 +1,10 @@
 """The search over one method's grid on a training matrix."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import parallel_config
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -120,9 +118,7 @@ def _on_one_decomposition(
     else:
         kind = estimators.KernelRegressorCV if plan.dataset.regress else estimators.KernelClassifierCV
         model = kind(method.model, grid, **shared)
-    # The setting for routing does not reach a worker, so a scorer that needs it keeps the folds here.
-    here = parallel_config("sequential") if scoring.wanted else nullcontext()
-    with here, config_context(enable_metadata_routing=bool(scoring.wanted)):
+    with config_context(enable_metadata_routing=bool(scoring.wanted)):
         model.fit(
             K,
             plan.dataset.y,

@@ -6,7 +6,7 @@ from functools import partial
 
 from problems.studies._timing import race, run_script
 
-COMMANDS = ("", "demo", "inspect", "evaluate", "fit", "predict", "kernel", "compare", "solvers")
+COMMANDS = ("", "demo", "inspect", "evaluate", "fit", "predict", "kernel", "compare", "benchmark", "solvers")
 
 
 def python(*arguments):

@@ -201,4 +201,5 @@ def test_grid_search_cuts_the_stack(make_views):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("method", METHODS)
 def test_scikit_learn_contract(method):
-    check_estimator(method())
+    """They share one class but for the statement, so one takes the checks that fit many times."""
+    check_estimator(method(), legacy=method is AverageMKL)

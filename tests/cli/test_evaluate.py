@@ -84,7 +84,7 @@ def test_squared_distances_give_what_distances_do(run, points):
     np.save("D.npy", pdist(X[:, :1]))
     np.save("D2.npy", pdist(X[:, :1]) ** 2)
     plain, squared = (
-        run(f"evaluate {flags} --labels y.npy --folds 2 --json").json["results"][0]
+        run(f"evaluate {flags} --labels y.npy --folds 2 --set C=10 --json").json["results"][0]
         for flags in ("D.npy --dissimilarity", "D2.npy --squared")
     )
     assert plain["indefiniteness"] == squared["indefiniteness"] == 0
@@ -133,4 +133,7 @@ def test_graphs_without_attributes_are_told_apart_by_degree(run, graph_folder):
 @pytest.mark.filterwarnings("ignore:.*duplicate another:kreinopt.errors.DataWarning")
 @pytest.mark.parametrize(("name", "target"), [("proximity/Protein.mat", 0.95), ("tu/MUTAG", 0.80)])
 def test_public_sets(run, data_dir, name, target):
-    assert run("evaluate --solver native --json", data_dir / name).json["results"][0]["accuracy"] >= target
+    assert (
+        run("evaluate --folds 3 --set C=1,10 --json", data_dir / name).json["results"][0]["accuracy"]
+        >= target
+    )

@@ -94,7 +94,8 @@ def test_a_detector_needs_no_labels(run, points):
     np.save("new.npy", cdist([[1.5, 1.5, 1.5], [20, -20, 0]], X))
     assert "48 ordinary samples" in run("fit D.npy --dissimilarity --method oneclass -o m").out
     assert [row["label"] for row in run("predict m new.npy --json").json["predictions"]] == [1, -1]
-    line = "evaluate D.npy --dissimilarity --labels y.npy --method oneclass --normal 1 --folds 2 --plot p.png"
+    line = "evaluate D.npy --dissimilarity --labels y.npy --method oneclass --normal 1 --folds 2"
+    line += " --transform exponential --plot p.png"
     assert "learns from the class 1 alone" in run(line).out
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
-from kreinopt import LPSVC, ASKFClassifier, KernelClassifier, KreinSVC, KreinSVCCV
+from kreinopt import LPSVC, ASKFClassifier, KernelClassifier, KreinLogisticRegression, KreinSVC, KreinSVCCV
 from kreinopt.errors import DataWarning, InputError, SolverError
 from kreinopt.formulations import KreinDual
 from kreinopt.kernels import BagOfPaths
@@ -131,8 +131,8 @@ def test_a_bad_test_block(model, train, test, message):
 
 
 def test_a_named_solver_is_never_swapped():
-    with pytest.raises(SolverError, match="native declines"):
-        LPSVC(solver="native").fit(*problem(100)[:2])
+    with pytest.raises(SolverError, match="osqp declines"):
+        KreinLogisticRegression(solver="osqp").fit(K, y)
 
 
 def test_symmetrizing_is_the_mean_with_the_transpose():

@@ -77,7 +77,7 @@ class DistanceToSimilarity(ProximityTransformer):
         if self.kind != "exponential":
             square = self.kind == "squared" and not self.already_squared
             self.centerer_ = DoubleCenterer(square=square, scale=self.scale)
-        S = self.centerer_.fit_transform(D) if self.centerer_ else self._exponential(D)
+        S = np.asarray(self.centerer_.fit_transform(D)) if self.centerer_ else self._exponential(D)
         self.diagonal_ = diagonal_of(S)
         return S
 
@@ -86,7 +86,7 @@ class DistanceToSimilarity(ProximityTransformer):
         check_is_fitted(self)
         require_known_columns(X, self._column_names)
         D = self._unsquared(copy_of(as_test_block(X, "dissimilarities", self.diagonal_.shape)))
-        return self.centerer_.transform(D) if self.centerer_ else self._exponential(D)
+        return np.asarray(self.centerer_.transform(D)) if self.centerer_ else self._exponential(D)
 
     def _unsquared(self, D: np.ndarray) -> np.ndarray:
         """In place. Centring alone can do with negative values."""
