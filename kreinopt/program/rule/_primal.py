@@ -10,6 +10,7 @@ import cvxpy as cp
 import numpy as np
 
 from kreinopt.gram import Quadratic, Source
+from kreinopt.program.rule._dropped import dropped_parts
 from kreinopt.program.rule._lagrangian import Lagrangian, ratio
 from kreinopt.program.rule._reading import (
     SAME_SCORES,
@@ -44,7 +45,8 @@ def read_primal(tree: Lagrangian, kernels: Kernels, views: list[View], stated: S
         _is_lifting(block, stated) for view in scales for block, _ in view.blocks
     ):
         reading.restraint = None
-    _add_intercepts(reading, tree, kernels, scales)
+    intercepts = _add_intercepts(reading, tree, kernels, scales)
+    reading.doubts += dropped_parts({view: scale for view, (scale, _) in scales.items()}, intercepts)
     return reading
 
 
@@ -87,8 +89,11 @@ def _lifts(source: Source | None, inverse: bool = False) -> bool:
 
 def _add_intercepts(
     reading: Reading, tree: Lagrangian, kernels: Kernels, scales: dict[View, tuple[float, float]]
-) -> None:
-    """First the variables on which all parts agree. ε or a bound on the scores looks like one in a single part."""
+) -> set[Any]:
+    """First the variables on which all parts agree. ε or a bound on the scores looks like one in a single part.
+
+    Returns the unknowns that the intercept accounts for.
+    """
     factors = {
         view: {key: scale * factor for key, (_, factor) in view.constants.items()}
         for view, (scale, _) in scales.items()
@@ -115,6 +120,9 @@ def _add_intercepts(
             "The training scores have an intercept for each group of samples, and new points can have only one. "
             "State intercept yourself."
         )
+    function = tree.program.function
+    is_settled = bool(reading.doubts) or function is None or tree.program.intercept is not function.intercept
+    return {key for key in shared if is_settled or nodes[key].size == kernels.k}
 
 
 def _can_judge(tree: Lagrangian, views: list[View], stated: Stated) -> bool:

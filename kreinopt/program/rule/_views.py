@@ -30,13 +30,13 @@ class Block:
             return kernels.scores(self.coef)
         return np.reshape(self.signs * self.place.value, kernels.y.shape)
 
-    def answer(self, shift: np.ndarray) -> np.ndarray:
-        """How the affine part around it changes if the (n, k) scores are shifted."""
+    def answer(self, shift: np.ndarray, at: Place | None = None) -> np.ndarray:
+        """How the affine part around it, or a place within that, changes if the (n, k) scores are shifted."""
         shifts = {
             id(block.place.node): block.signs * shift[block.rows].reshape(block.place.node.shape)
             for block in (self, *self.twins)
         }
-        return Move(self.place.tree, shifts)(self.place.part.node)
+        return Move(self.place.tree, shifts)((at or self.place.part).node)
 
     def repeats(self, other: "Block") -> bool:
         if self.coef is None or other.coef is None:
