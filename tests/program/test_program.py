@@ -56,7 +56,7 @@ def test_fields_are_parameters_and_a_plain_assignment_changes_a_default():
         (lambda p, a: p.subject_to(constant=1 <= 2), "'constant' must be one cvxpy constraint, not a bool"),
         (lambda p, a: p.plus(a), r"scalar.*shape \(2,\)"),
         (lambda p, a: p.replace(objective=cp.Minimize(p.objective)), "no cp.Minimize"),
-        (lambda p, a: p.plus(-cp.norm1(a)), r"not convex.*because of: -\(norm1\(alpha\)\)$"),
+        (lambda p, a: p.plus(-cp.norm1(a)), r"not convex.*because of: -\(norm1\(alpha\)\)\nA concave term"),
         (lambda p, a: p.plus(2 * cp.sum(cp.sqrt(cp.square(a) + 1))), r"because of: Power\(Power\(alpha"),
         (lambda p, a: p.subject_to(shell=cp.norm(a) >= 1), "constraint 'shell' is not convex"),
         (lambda p, a: p.subject_to(pick=a == cp.Variable(2, boolean=True)), "integer or boolean"),

@@ -46,8 +46,9 @@ def reference(name, kernel):
 
 
 def assert_solves(algorithm, name, kernel="tent", raw=False):
+    tol = 1e-6 if name == "multinomial" else 1e-7  # the exponential cone's scaling runs out of digits first
     solution, scores = ours(
-        ALL[name], problem(kernel=kernel), only(algorithm), raw=raw, columns=columns_of(name), tol=1e-7
+        ALL[name], problem(kernel=kernel), only(algorithm), raw=raw, columns=columns_of(name), tol=tol
     )
     objective, expected = reference(name, kernel)
     assert solution.status == "optimal"
@@ -180,7 +181,7 @@ class RawElasticNet(KreinPrimal):
 def test_landmarks_form_no_square_matrix(formulation):
     X = np.random.default_rng(0).uniform(-2, 2, (3000, 2))
     y = X[:, 0] * X[:, 1] > 0
-    model = KernelClassifier(formulation, "rbf", n_landmarks=20).fit(X[:200], y[:200])
+    model = KernelClassifier(formulation, "rbf", "native", n_landmarks=20).fit(X[:200], y[:200])
     tracemalloc.start()
     model.fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
