@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,6 +13,11 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # The imported libraries are millions of objects, which every full collection would walk again.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

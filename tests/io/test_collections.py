@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from kreinopt.errors import DataWarning, InputError
-from kreinopt.io import read_graphs
-from kreinopt.io._inputs import load_prediction, read_dataset
+from kreinopt.io import load_prediction, read_dataset, read_graphs
 from kreinopt.io._records import GraphAttributes
 from kreinopt.io.graphs._cla import read_cla
 

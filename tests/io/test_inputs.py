@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from kreinopt.errors import InputError
-from kreinopt.io._inputs import load_prediction, read_dataset
+from kreinopt.io import load_prediction, read_dataset
 
 NAMES = ["a", "b", "c", "d"]
 FRAME = pd.DataFrame(np.add.outer([0.5, 1, 2, 4], [0.5, 1, 2, 4]) + 0.25, NAMES, NAMES)

@@ -99,6 +99,7 @@ class System:
         self._shift[: len(problem.q)] = _ON_VARIABLES
         self._shift[len(problem.q) :][: problem.cones.zero] = _ON_EQUALITIES
         self._border = np.zeros((partition.n_border,) * 2, order="F")
+        self._work = np.empty((partition.n_dense,) * 2, order="F")
 
     def curvature(self, x: np.ndarray) -> np.ndarray:
         """Px, with the dense terms."""
@@ -128,7 +129,7 @@ class System:
         for panel in self._panels:
             add_strips(total, panel, panel.left[n_local:])
         add_congruence(total, self._ties, self._local_panels, -self._inverse)
-        self._factors = _Factors(total, n_dense)
+        self._factors = _Factors(total, self._work)
         self._is_trusted = False
 
     def solve(self, right: np.ndarray) -> np.ndarray:
@@ -209,13 +210,13 @@ def _symmetric_inverses(matrices: np.ndarray) -> np.ndarray:
 class _Factors:
     """Cholesky for the dense variables, and LU with pivoting for the rest. It reads the lower triangle."""
 
-    def __init__(self, matrix: np.ndarray, n_definite: int) -> None:
-        k = self._k = n_definite
+    def __init__(self, matrix: np.ndarray, work: np.ndarray) -> None:
+        k = self._k = len(work)
         rest = np.tril(matrix[k:, k:])
         rest += np.tril(rest, -1).T
         self._strip = np.zeros((0, len(rest)))
         if k:
-            self._root = cholesky(matrix[:k, :k])
+            self._root = cholesky(matrix[:k, :k], work)
         if k and rest.size:
             self._strip = blas.dtrsm(1.0, self._root, matrix[k:, :k].T, lower=1)
             rest -= blas.dgemm(1.0, self._strip, self._strip, trans_a=1)

@@ -62,7 +62,7 @@ class Preconditioner:
         )
         # A direction with no curvature, such as a shift of all the intercepts, must not be magnified.
         total[np.diag_indices_from(total)] += 1e-8 * self._diagonal[columns] * (penalty[columns] == 0)
-        self._root = cholesky(total)
+        self._root = cholesky(total, np.empty_like(total))
 
     def _solve(self, right: np.ndarray) -> np.ndarray:
         result = right / self._diagonal

@@ -115,10 +115,10 @@ def _sandwich(first: np.ndarray, middle: sparse.csr_array, second: np.ndarray) -
     return blas.dgemm(1.0, first.T, (middle @ second).T, trans_b=1)
 
 
-def cholesky(matrix: np.ndarray) -> np.ndarray:
-    """Of the matrix with its diagonal raised by no more than rounding calls for."""
+def cholesky(matrix: np.ndarray, work: np.ndarray) -> np.ndarray:
+    """Of the matrix with its diagonal raised by no more than rounding calls for, in the Fortran array `work`."""
     for raised in (1e-14, 1e-11, 1e-8, 1e-5):
-        work = np.array(matrix, order="F")
+        work[:] = matrix
         np.fill_diagonal(work, matrix.diagonal() * (1 + raised))
         root, failed = lapack.dpotrf(work, lower=1, clean=0, overwrite_a=1)
         if not failed:
