@@ -115,7 +115,7 @@ def memory(K, y):
 
 
 def against_plain_cvxpy(K, y, name):
-    """Whole fits. OSQP, ECOS and HiGHS take longer than these two, or do not take the statement."""
+    """Whole fits. The other backends take minutes at this size, or do not take the statement."""
 
     def plain(backend, **options):
         problem = to_cvxpy(STATEMENTS[name], K, y)
