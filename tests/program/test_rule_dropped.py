@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from kreinopt.errors import DataWarning
+from kreinopt.errors import DataWarning, FormulationError
 from kreinopt.formulations import Program
 from tests.program.rules import X, Y, edited, fitted
 from tests.program.test_rule_dual import solved_rule
@@ -134,3 +134,12 @@ def test_another_matrix_on_the_same_coefficients_warns_unless_trusted():
     with pytest.warns(DataWarning, match="fitted term.*trusted=True"):
         fitted(state(False))
     fitted(state(True))
+
+
+def test_no_coef_is_guessed_where_the_statement_could_be_a_dual_or_a_primal():
+    def program(_, task):
+        w = V(60)
+        return Program(objective=task.gram.quad(w) / 2 + hinge(task.gram @ w), intercept=lambda: 0.0)
+
+    with pytest.raises(FormulationError, match="no coef"):
+        fitted(edited(program))

@@ -89,12 +89,12 @@ def _read(tree: Lagrangian, kernels: Kernels, stated: Stated) -> Reading | None:
     sees_the_kernel = (
         2 * sum(v.size for v in views if v.coef is not None or v.stated_scale(stated)) >= kernels.n
     )
-    if (
-        terms
-        and not any(view.constants for view in views)
-        and (callable(program.intercept) or not sees_the_kernel)
-    ):
-        return read_dual(tree, kernels, terms, stated)
+    if terms and not any(view.constants for view in views):
+        if not sees_the_kernel:
+            return read_dual(tree, kernels, terms, stated)
+        if callable(program.intercept):
+            # It could be either, so a coef is checked as a dual's, and none is guessed.
+            return None if stated.coef is None else read_dual(tree, kernels, terms, stated)
     return read_primal(tree, kernels, views, stated) if views else None
 
 
