@@ -32,7 +32,11 @@ def benchmark(
     Every finished run is kept, so the same command resumes a benchmark that was stopped.
 
     \b
-    Example of FILE.toml:
+    Example:
+      kreinopt benchmark FILE.toml -o results
+
+    \b
+    With this in FILE.toml:
       methods = ["krein", "clip", "lp", "nn"]
       folds = 5
       repeats = 2

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-COMMANDS = ["", "demo", "inspect", "evaluate", "fit", "predict", "kernel", "compare", "solvers"]
+from kreinopt.solvers import available_solvers
+
+COMMANDS = ["", "demo", "inspect", "evaluate", "fit", "predict", "kernel", "compare", "benchmark", "solvers"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -42,7 +44,7 @@ def test_demo(run):
     ]
     objectives = [float(line.split()[2]) for line in lines if " optimal " in line]
     assert len(accuracies) == 4 and min(accuracies) > 0.8
-    assert objectives == pytest.approx([objectives[0]] * 6, rel=1e-4)
+    assert objectives == pytest.approx([objectives[0]] * len(available_solvers()), rel=1e-4)
 
 
 def test_inspect_reports_a_known_spectrum(run):

@@ -41,7 +41,8 @@ def test_solvers_that_decline_say_why():
     report = check_formulation(edited(lambda base, alpha, _: base.subject_to(ball=cp.norm(alpha) <= 2)))
     assert set(report.declined) - {"piqp"} == {"osqp", "highs"}
     assert set(report.solutions) == {"native", "ecos", "scs", "clarabel"}
-    assert report.agree and "Not osqp: it does not take second-order cone" in str(report)
+    assert report.agree and "second-order cone" in report.declined["osqp"]
+    assert report.declined["osqp"] in str(report)
 
 
 @pytest.mark.parametrize(
