@@ -9,13 +9,11 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from kreinopt.kernels.transforms._normalizing import ProximityTransformer
+from kreinopt.kernels.transforms._raw_scores import training_scores
 from kreinopt.kernels.transforms._stacks import as_test_block, diagonal_of, symmetrized
 from kreinopt.validation import (
-    require_finite,
     require_known_columns,
     require_number,
-    require_symmetric,
-    training_array,
 )
 
 
@@ -49,11 +47,7 @@ class HitProfiles(ProximityTransformer):
         require_number("threshold", self.threshold, zero=True)
         require_number("softness", self.softness)
         self._learn_names(X, y)
-        scores = training_array(X, "The matrix of scores", stack=False)
-        require_finite(scores, "The matrix of scores")
-        if not self.symmetrize:
-            require_symmetric(scores)
-        scores = symmetrized(scores)
+        scores = training_scores(X, symmetrize=self.symmetrize)
         self._learn_scale(diagonal_of(scores))
         weights = self._weights(scores).tocoo()
         self.hits_, self.weights_ = np.array(weights.coords), weights.data

@@ -56,11 +56,7 @@ class ScoreToSimilarity(ProximityTransformer):
         """The similarities of the training rows."""
         require_choice("kind", self.kind, *get_args(Kind))
         self._learn_names(X, y)
-        S = training_array(X, "The matrix of scores", stack=False)
-        require_finite(S, "The matrix of scores")
-        if not self.symmetrize:
-            require_symmetric(S)
-        S = symmetrized(S)
+        S = training_scores(X, symmetrize=self.symmetrize)
         self._learn_scale(diagonal_of(S))
         self.knots_ = self.profiles_ = None
         if self.kind == "normalized":
@@ -95,6 +91,15 @@ class ScoreToSimilarity(ProximityTransformer):
                 DataWarning(cause + "The training median stands in for them, which costs accuracy. " + advice)
             )
         return self._rescale(copy_of(block), as_self_values(self_similarities, "self-scores", block))
+
+
+def training_scores(X: Any, *, symmetrize: bool) -> np.ndarray:
+    """A checked, exactly symmetric matrix. Without `symmetrize`, more asymmetry than rounding is refused."""
+    scores = training_array(X, "The matrix of scores", stack=False)
+    require_finite(scores, "The matrix of scores")
+    if not symmetrize:
+        require_symmetric(scores)
+    return symmetrized(scores)
 
 
 def _knots(S: np.ndarray) -> np.ndarray:
